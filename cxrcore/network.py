@@ -1,0 +1,61 @@
+"""What a plugin's network owes the training loop and the predictor."""
+
+from dataclasses import dataclass
+from typing import Any
+
+import torch
+from torch import Tensor, nn
+
+
+@dataclass(frozen=True)
+class Targets:
+    """The truth for a batch, on the network's device."""
+
+    class_weights: Tensor  # [classes]; ones unless the recipe weighs classes
+    labels: Tensor  # [images]: each image's class, for classifiers
+    boxes: Tensor  # [boxes, 4]: xyxy as fractions of the input's side, for detectors
+    box_labels: Tensor  # [boxes]: each box's class
+    box_images: Tensor  # [boxes]: which image of the batch each box is on
+
+
+class Network(nn.Module):
+    """Takes grey images, [images, 1, side, side] from 0 to 1.
+
+    A network that sets `stem` is given the stem's output instead. The stem is never trained, so
+    core computes that one tensor once and shares it between epochs, folds and experiments.
+    """
+
+    stem: nn.Module | None
+    # A network that ONNX cannot express turns this off, and is served by PyTorch.
+    exportable = True
+
+    def __init__(self) -> None:
+        super().__init__()
+        self.stem = None
+
+    def load_pretrained(self) -> None:
+        """Load the starting weights. Called before training if the recipe asks for them."""
+        raise NotImplementedError
+
+    def loss(self, outputs: Any, targets: Targets) -> Tensor:
+        """The batch's mean loss. Runs under autocast, as `forward` does."""
+        raise NotImplementedError
+
+    def decode(self, outputs: Any) -> Tensor:
+        """A classifier's logits, [images, classes], or a detector's candidates.
+
+        Candidates are [images, candidates, 4 + classes]: xyxy as fractions of the input's side,
+        then a score from 0 to 1 for each class. Core thresholds them and suppresses overlaps.
+        """
+        raise NotImplementedError
+
+
+class Classifier(Network):
+    """A network whose `forward` gives logits."""
+
+    def loss(self, outputs: Tensor, targets: Targets) -> Tensor:
+        losses = nn.functional.cross_entropy(outputs.float(), targets.labels, reduction="none")
+        return torch.mean(losses * targets.class_weights[targets.labels])
+
+    def decode(self, outputs: Tensor) -> Tensor:
+        return outputs
