@@ -1,0 +1,1 @@
+"""The radiograph viewer: its pixel format, its ES modules and a read-only embed."""
