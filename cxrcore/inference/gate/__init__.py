@@ -1,0 +1,107 @@
+"""The check that keeps a diagnosis from anything but an upright frontal chest radiograph.
+
+Headers are believed when they name something else. The pixels are then judged by kernel ridge
+regression on edge histograms, fitted to tell the training chests from synthetic decoys.
+"""
+
+from dataclasses import asdict, dataclass
+from pathlib import Path
+from typing import Self
+
+import numpy as np
+from numpy.typing import NDArray
+from safetensors.numpy import load_file, save_file
+
+from cxrcore.imaging import Radiograph
+from cxrcore.inference.gate.examples import CHESTS, DECOYS, make_examples
+from cxrcore.inference.gate.features import View, describe, gate_view
+from cxrcore.inference.gate.headers import header_objection
+
+__all__ = ["GATE_FILE", "ChestGate", "Verdict", "gate_view"]
+
+GATE_FILE = "gate.safetensors"
+COMPONENTS = 128
+RIDGE = 0.15
+ACCEPTED_FROM = -0.05  # chests are fitted to +1, and decoys to -1
+FAMILIAR_FROM = 0.3
+NEIGHBOUR = 5  # nearer training images may be the same patient's
+
+NOT_A_CHEST = (
+    "This does not look like a frontal chest radiograph. "
+    "Send a PA or AP view of the whole chest, upright, with bone white."
+)
+UNFAMILIAR = "This image is unlike those that the model was trained on. Treat the answer with care."
+
+Floats = NDArray[np.float32]
+
+
+@dataclass(frozen=True)
+class Verdict:
+    reason: str | None = None  # why the image gets no diagnosis
+    warning: str | None = None
+
+
+def _squared_distances(these: Floats, those: Floats) -> Floats:
+    lengths = [np.einsum("ij,ij->i", points, points) for points in (these, those)]
+    return lengths[0][:, None] + lengths[1] - 2 * (these @ those.T)
+
+
+def _remoteness(points: Floats, training: Floats) -> Floats:
+    rank = min(NEIGHBOUR, len(training) - 1)
+    return np.partition(_squared_distances(points, training), rank, axis=1)[:, rank]
+
+
+def _principal_axes(centred: Floats, rng: np.random.Generator) -> Floats:
+    """A basis for the main directions of variation, by randomised range finding."""
+    basis = rng.standard_normal((centred.shape[1], COMPONENTS), np.float32)
+    for _ in range(2):
+        basis = np.linalg.qr(centred.T @ (centred @ basis)).Q.astype(np.float32)
+    return basis
+
+
+@dataclass(frozen=True)
+class ChestGate:
+    axes: Floats  # features × components, scaled so that the kernel has unit width
+    examples: Floats  # chests and decoys, on those axes
+    weights: Floats  # of each example in the score
+    training: Floats  # unaltered training images, on those axes
+    reach: Floats  # how remote from those a familiar image may be
+
+    @classmethod
+    def fit(cls, views: View) -> Self:
+        rng = np.random.default_rng(0)
+        count = int(np.clip(8 * len(views), 300, 1000))
+        chests = make_examples(views, CHESTS, count, rng)
+        decoys = make_examples(views, DECOYS, 2 * count, rng)
+        features = np.stack([describe(view) for view in chests + decoys])
+        axes = _principal_axes(features - features.mean(axis=0), rng)
+        axes = np.ascontiguousarray(axes / np.sqrt((features @ axes).var(axis=0).sum()))
+        examples = features @ axes
+        kernel = np.exp(-_squared_distances(examples, examples))
+        kernel[np.diag_indices_from(kernel)] += RIDGE
+        # Offset by one, so that an image far from every example scores as a decoy does.
+        weights = np.linalg.solve(kernel, np.repeat([2, 0], [count, 2 * count]).astype(np.float32))
+        training = np.stack([describe(view) for view in rng.permutation(views)[:500]]) @ axes
+        reach = np.quantile(_remoteness(training, training), [0.97]).astype(np.float32)
+        return cls(axes, examples, weights.astype(np.float32), training, reach)
+
+    def save(self, folder: Path) -> None:
+        save_file(asdict(self), folder / GATE_FILE)
+
+    @classmethod
+    def load(cls, folder: Path) -> Self:
+        return cls(**load_file(folder / GATE_FILE))
+
+    def judge(self, view: View) -> tuple[float, bool]:
+        """How much the view is like a chest, and whether it is like the training images."""
+        points = np.stack([describe(view), describe(view[:, ::-1])]) @ self.axes
+        score = (np.exp(-_squared_distances(points, self.examples)) @ self.weights).mean() - 1
+        return float(score), bool(_remoteness(points[:1], self.training) <= self.reach)
+
+    def check(self, radiograph: Radiograph, view: View) -> Verdict:
+        if reason := header_objection(radiograph):
+            return Verdict(reason)
+        score, near = self.judge(view)
+        if score < ACCEPTED_FROM:
+            return Verdict(NOT_A_CHEST)
+        return Verdict(warning=None if near and score >= FAMILIAR_FROM else UNFAMILIAR)
