@@ -1,0 +1,58 @@
+"""Faster R-CNN from torchvision: the two-stage baseline of the YOLOv3 framework paper."""
+
+from cxrcore.registry import Claim, Plugin
+
+_DEFAULT = {
+    "backbone": "resnet18.a1_in1k",
+    "head": "light",
+    "pretrained": True,
+    "image_size": 224,
+    "crop_margins": True,
+    "chest_boxes": True,
+    "epochs": 6,
+    "batch_size": 8,
+}
+
+plugin = Plugin(
+    name="faster-rcnn",
+    task="detection",
+    summary="torchvision's two-stage detector, on a convolutional timm backbone",
+    network="cxr_faster_rcnn.network:FasterRcnn",
+    heads=("standard", "light"),
+    size_step=32,
+    min_confidence=0.5,
+    presets={
+        "paper": {
+            "backbone": "resnet50.a1_in1k",
+            "head": "standard",
+            "pretrained": True,
+            "split": "image",
+            "image_size": 416,
+            "crop_margins": True,
+            "chest_boxes": True,
+            "augmentation": "paper-b",
+            "class_weights": False,
+            "epochs": 250,
+            "batch_size": 16,
+            "optimizer": "sgd",
+            "learning_rate": 0.001,
+            "weight_decay": 0.0001,
+            "schedule": "step",
+        },
+        "default": _DEFAULT,
+        "smoke": {
+            **_DEFAULT,
+            "backbone": "test_resnet",
+            "pretrained": False,
+            "image_size": 64,
+            "augmentation": "none",
+            "epochs": 2,
+            "learning_rate": 0.003,
+        },
+    },
+    paper="A deep learning-based COVID-19 automatic diagnostic framework using chest X-ray images",
+    claims=(
+        Claim("Overall accuracy, COVID-19 against the rest", 0.9634),
+        Claim("Mean one-against-rest accuracy, three classes", 0.9119),
+    ),
+)

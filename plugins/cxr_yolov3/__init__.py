@@ -1,0 +1,61 @@
+"""YOLOv3, from "A deep learning-based COVID-19 automatic diagnostic framework using chest X-ray
+images", and Ultralytics' other detectors."""
+
+from cxrcore.registry import Claim, Plugin
+
+_DEFAULT = {
+    "backbone": "darknet53-narrow",
+    "head": "ultralytics",
+    "image_size": 160,
+    "crop_margins": True,
+    "chest_boxes": True,
+    "epochs": 20,
+    "batch_size": 16,
+    "learning_rate": 0.002,
+}
+
+plugin = Plugin(
+    name="yolov3",
+    task="detection",
+    summary="Darknet-53 with a feature pyramid, or another Ultralytics detector by name",
+    network="cxr_yolov3.network:build",
+    heads=("anchor", "ultralytics"),
+    size_step=32,
+    min_confidence=0.5,
+    presets={
+        "paper": {
+            "backbone": "darknet53",
+            "head": "anchor",
+            "pretrained": True,
+            "split": "image",
+            "image_size": 416,
+            "crop_margins": True,
+            "chest_boxes": True,
+            "augmentation": "paper-b",
+            "class_weights": False,
+            "epochs": 250,
+            "batch_size": 16,
+            "optimizer": "sgd",
+            "learning_rate": 0.001,
+            "weight_decay": 0.0001,
+            "schedule": "step",
+        },
+        "default": _DEFAULT,
+        "smoke": {
+            **_DEFAULT,
+            "backbone": "darknet53-tiny",
+            "image_size": 64,
+            "augmentation": "none",
+            "epochs": 2,
+            "batch_size": 8,
+            "learning_rate": 0.005,
+        },
+    },
+    paper="A deep learning-based COVID-19 automatic diagnostic framework using chest X-ray images",
+    claims=(
+        Claim("Overall accuracy, COVID-19 against the rest", 0.9981),
+        Claim("Overall accuracy, three classes", 0.9566),
+        Claim("Mean one-against-rest accuracy, three classes", 0.9711),
+        Claim("Overall accuracy, four classes", 0.7646),
+    ),
+)
