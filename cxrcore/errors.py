@@ -1,2 +1,2 @@
 class CxrError(Exception):
-    """A problem that the user can fix. The message names the cause and the fix, in a line or two."""
+    """A problem that the user can fix. Its message names the cause and the fix in a line or two."""

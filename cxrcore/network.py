@@ -6,6 +6,8 @@ from typing import Any
 import torch
 from torch import Tensor, nn
 
+from cxrcore.errors import CxrError
+
 
 @dataclass(frozen=True)
 class Targets:
@@ -35,10 +37,10 @@ class Network(nn.Module):
 
     def load_pretrained(self) -> None:
         """Load the starting weights. Called before training if the recipe asks for them."""
-        raise NotImplementedError
+        raise CxrError("This model has no pretrained weights. Set pretrained=false.")
 
     def loss(self, outputs: Any, targets: Targets) -> Tensor:
-        """The batch's mean loss. Runs under autocast, as `forward` does."""
+        """The batch's mean loss, in training and in evaluation mode. Runs under autocast."""
         raise NotImplementedError
 
     def decode(self, outputs: Any) -> Tensor:
@@ -59,3 +61,17 @@ class Classifier(Network):
 
     def decode(self, outputs: Tensor) -> Tensor:
         return outputs
+
+
+class EndToEnd(nn.Module):
+    """A trained network as it is served: grey levels in, decoded answers out."""
+
+    def __init__(self, network: Network) -> None:
+        super().__init__()
+        self.network = network
+
+    def forward(self, pixels: Tensor) -> Tensor:
+        inputs = pixels.unsqueeze(1).float() / 255
+        if self.network.stem is not None:
+            inputs = self.network.stem(inputs)
+        return self.network.decode(self.network(inputs))

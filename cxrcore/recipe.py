@@ -77,7 +77,7 @@ class Recipe(BaseModel):
     patience: int = Field(
         default=0,
         ge=0,
-        description="Stop after this many epochs without gain. 0 never stops early.",
+        description="Stop after this many epochs without gain, and keep the best. 0 keeps the last.",
     )
     batch_size: int = Field(default=32, ge=2, le=1024, description="Images in each step.")
     optimizer: Literal["adam", "adamw", "sgd"] = Field(
@@ -97,13 +97,15 @@ class Recipe(BaseModel):
     )
     precision: Literal["auto", "float", "int8"] = Field(
         default="auto",
-        description="Of the compiled model. Auto takes int8 only if validation answers stay the same.",
+        description="Of the compiled model. Auto lowers it only if validation answers stay the same.",
     )
 
     @model_validator(mode="after")
-    def _has_something_to_fit(self) -> Self:
+    def _is_consistent(self) -> Self:
         if self.folds == 1:
             raise ValueError("folds must be 0, or 2 and more")
         if self.folds == 0 and not self.final:
             raise ValueError("no folds and no final model leave nothing to train")
+        if self.freeze and self.multi_scale:
+            raise ValueError("a frozen backbone sees one size, so turn off freeze or multi_scale")
         return self

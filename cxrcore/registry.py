@@ -40,6 +40,8 @@ class Plugin:
     heads: tuple[str, ...] = ()  # the values that `head` may take
     size_step: int = 1  # `image_size` must be a multiple of this
     min_confidence: float = 0.1  # a detector whose best box scores less answers "unclear"
+    # For time estimates: about how many images of 256 px it trains on in a second, on two cores.
+    pace: float = 10
     paper: str = ""
     claims: tuple[Claim, ...] = ()
 

@@ -10,6 +10,8 @@ from cxrcore.registry import Task
 
 FORMAT = 1
 
+Compiled = Literal["none", "float", "bfloat16", "int8"]
+
 
 class Card(BaseModel):
     model_config = ConfigDict(frozen=True)
@@ -21,11 +23,11 @@ class Card(BaseModel):
     classes: tuple[str, ...]  # every possible answer
     box_classes: tuple[str, ...] = ()  # those that a detector draws; the rest is "no finding"
     recipe: Recipe
-    calibration: tuple[float, ...] = (1.0, 0.0)  # slope and offset, fitted on validation data
+    calibration: tuple[float, float] = (1.0, 0.0)  # slope and offset, fitted on validation data
     thresholds: dict[str, float] = {}  # a class named here is the answer from this probability up
     unclear_margin: float = 0.1  # the two likeliest classes are a close call within this
     min_confidence: float = 0.1  # a detector's answer is unclear when its best box scores less
-    compiled: Literal["none", "float", "int8"] = "none"
+    compiled: Compiled = "none"
     training: dict[str, Any] = {}  # images, patients, sources, epochs, history, device, seconds
     versions: dict[str, str] = {}
     results: dict[str, Any] = {}  # cross-validated metrics, on the final model's card

@@ -1,0 +1,52 @@
+"""Our default models: light heads on a timm backbone."""
+
+from cxrcore.registry import Plugin
+
+_FROZEN = {
+    "backbone": "vit_small_patch14_dinov2.lvd142m",
+    "pretrained": True,
+    "freeze": True,
+    "crop_margins": True,
+}
+_SMOKE = {"backbone": "test_resnet", "batch_size": 8, "learning_rate": 3e-3}
+
+classifier = Plugin(
+    name="timm-classifier",
+    task="classification",
+    summary="Any timm backbone: frozen under an ensemble of heads, or trained whole",
+    network="cxr_timm.classifier:create",
+    presets={
+        # Paper B's baselines. Its others are mobilenetv2_100.ra_in1k and vgg16.tv_in1k.
+        "paper": {
+            "backbone": "resnet50.a1_in1k",
+            "pretrained": True,
+            "image_size": 224,
+            "augmentation": "paper-b",
+            "crop_margins": True,
+            "epochs": 250,
+            "patience": 25,
+            "batch_size": 16,
+            "optimizer": "sgd",
+            "weight_decay": 1e-4,
+            "schedule": "step",
+            "class_weights": False,
+        },
+        "default": {**_FROZEN, "image_size": 224, "views": 4, "epochs": 20},
+        "smoke": {**_SMOKE, "image_size": 64, "epochs": 12},
+    },
+    pace=5,
+)
+
+detector = Plugin(
+    name="timm-detector",
+    task="detection",
+    summary="A light anchor-free head on any timm backbone",
+    network="cxr_timm.detector:Detector",
+    presets={
+        # There is no paper to follow, so this is the default without the two-core budget.
+        "paper": {**_FROZEN, "image_size": 448, "views": 8, "epochs": 30, "batch_size": 16},
+        "default": {**_FROZEN, "image_size": 308, "views": 4, "epochs": 16, "batch_size": 16},
+        "smoke": {**_SMOKE, "image_size": 96, "epochs": 12},
+    },
+    pace=5,
+)

@@ -1,0 +1,58 @@
+"""Running an exported network on the CPU with OpenVINO."""
+
+import threading
+from functools import cached_property
+from pathlib import Path
+from typing import Any
+
+import numpy as np
+import openvino
+
+from cxrcore.inference.bundle import INT8, ONNX
+from cxrcore.inference.card import Compiled
+from cxrcore.parallel import cores
+
+
+def read_model(path: Path) -> Any:
+    """With the batch fixed at one image: static shapes run faster, and no answer then depends on
+    the images that happened to be sent with it."""
+    model = openvino.Core().read_model(path)
+    model.reshape([1, *list(model.input().get_partial_shape())[1:]])
+    return model
+
+
+class CompiledEngine:
+    batch_size = 1
+
+    def __init__(self, model: Any, precision: Compiled) -> None:
+        self._model = model
+        native = "BF16" in openvino.Core().get_property("CPU", "OPTIMIZATION_CAPABILITIES")
+        self._floats = "bf16" if precision == "bfloat16" and native else "f32"
+        self._compiling = threading.Lock()
+        self._requests = threading.local()
+
+    @classmethod
+    def open(cls, folder: Path, precision: Compiled) -> "CompiledEngine":
+        return cls(read_model(folder / (INT8 if precision == "int8" else ONNX)), precision)
+
+    def run(self, inputs: np.ndarray, in_parallel: bool = False) -> np.ndarray:
+        """A lone call gets every core. Calls made `in_parallel` get one each, which is thriftier."""
+        name = "_shared" if in_parallel else "_whole"
+        if not hasattr(self._requests, name):
+            with self._compiling:
+                setattr(self._requests, name, getattr(self, name).create_infer_request())
+        request = getattr(self._requests, name)
+        return np.concatenate([request.infer(one[None])[0] for one in inputs])
+
+    @cached_property
+    def _whole(self) -> Any:
+        return self._compile({"PERFORMANCE_HINT": "LATENCY"})
+
+    @cached_property
+    def _shared(self) -> Any:
+        return self._compile({"NUM_STREAMS": str(cores())})
+
+    def _compile(self, options: dict[str, str]) -> Any:
+        # Pinned threads would fight the decoder's, and other processes', for the same cores.
+        options |= {"INFERENCE_PRECISION_HINT": self._floats, "ENABLE_CPU_PINNING": "NO"}
+        return openvino.Core().compile_model(self._model, "CPU", options)

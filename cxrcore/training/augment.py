@@ -1,0 +1,90 @@
+"""Random changes to images, applied to a whole batch on the device. Boxes follow them."""
+
+import math
+from typing import NamedTuple
+
+import numpy as np
+import torch
+from torch import Tensor
+from torch.nn import functional
+
+from cxrcore.devices import send
+from cxrcore.recipe import Augmentation
+
+# How many variants of each image make an epoch, where a paper fixes it.
+PAPER_VARIANTS = {"paper-a": 22, "paper-b": 5}
+# None, left to right, and upside down.
+FLIPS = (np.eye(3), np.diag([-1.0, 1, 1]), np.diag([1.0, -1, 1]))
+# A box with less of itself left in the picture is dropped.
+VISIBLE = 0.25
+
+
+class Change(NamedTuple):
+    # Moves points of the image, whose corners are at ±1, to their place in the result.
+    matrix: np.ndarray
+    gamma: float = 1.0
+    contrast: float = 1.0
+
+
+def affine(
+    degrees: float = 0, scale: float = 1, shift: np.ndarray | tuple[float, float] = (0, 0)
+) -> np.ndarray:
+    cos, sin = (scale * part(math.radians(degrees)) for part in (math.cos, math.sin))
+    return np.array([[cos, -sin, shift[0]], [sin, cos, shift[1]], [0, 0, 1]])
+
+
+class View(NamedTuple):
+    sample: int
+    flip: int = 0  # one of FLIPS, added to balance the classes
+    variant: int = 0  # 0 is always the image as it is
+
+
+def draw_change(kind: Augmentation, view: View, rng: np.random.Generator) -> Change:
+    change = _draw_variant(kind, view.variant, rng)
+    return change._replace(matrix=change.matrix @ FLIPS[view.flip])
+
+
+def _draw_variant(kind: Augmentation, variant: int, rng: np.random.Generator) -> Change:
+    if kind == "none" or variant == 0:
+        return Change(affine())
+    if kind == "paper-b":
+        degrees, scale = [(15, 1), (-15, 1), (0, 0.5), (0, 2)][variant - 1]
+        return Change(affine(degrees, scale))
+    if kind == "paper-a":
+        if variant < 8:
+            return Change(affine(45 * variant))
+        if variant < 12:
+            return Change(FLIPS[1 + variant % 2] @ affine(270 * (variant >= 10)))
+        return Change(affine(0, rng.uniform(0.8, 1.2), rng.uniform(-0.2, 0.2, 2)))
+    strength = 1 if kind == "light" else 2
+    turn, zoom, across, down, gamma, contrast = strength * rng.uniform(-1, 1, 6)
+    # Zooming leans inwards: clinics crop more often than they pad.
+    matrix = affine(5 * turn, math.exp(0.04 * strength + 0.08 * zoom), (0.06 * across, 0.06 * down))
+    return Change(FLIPS[variant % 2] @ matrix, math.exp(0.2 * gamma), math.exp(0.1 * contrast))
+
+
+def change_images(pixels: Tensor, changes: list[Change], side: int) -> Tensor:
+    """From uint8 [images, h, w] to the network's input, [images, 1, side, side]."""
+    images = pixels.unsqueeze(1).float().div_(255)
+    matrices = np.stack([change.matrix for change in changes])
+    if side != pixels.shape[-1] or (matrices != np.eye(3)).any():
+        inverse = send(torch.from_numpy(np.linalg.inv(matrices)[:, :2]).float(), pixels.device)
+        grid = functional.affine_grid(inverse, [len(images), 1, side, side], align_corners=False)
+        images = functional.grid_sample(images, grid, align_corners=False)
+    tones = torch.tensor([change[1:] for change in changes])
+    if (tones != 1).any():
+        gamma, contrast = send(tones, pixels.device).T[..., None, None, None]
+        images = images.clamp_(min=1e-6).log_().mul_(gamma).exp_()
+        images = images.sub_(0.5).mul_(contrast).add_(0.5).clamp_(0, 1)
+    return images
+
+
+def change_boxes(boxes: np.ndarray, matrix: np.ndarray) -> tuple[np.ndarray, np.ndarray]:
+    """Where boxes, as fractions, end up; and which of them are still visible enough to keep."""
+    corners = boxes[:, [0, 1, 2, 1, 2, 3, 0, 3]].reshape(-1, 4, 2) * 2 - 1
+    moved = (corners @ matrix[:2, :2].T + matrix[:2, 2] + 1) / 2
+    whole = np.hstack([moved.min(axis=1), moved.max(axis=1)])
+    clipped = whole.clip(0, 1)
+    before, after = ((xyxy[:, 2:] - xyxy[:, :2]).prod(axis=1) for xyxy in (whole, clipped))
+    # A box around the whole chest is still true when a zoom leaves only its middle in view.
+    return clipped, after > VISIBLE * np.minimum(before, 1)

@@ -1,0 +1,87 @@
+"""Batches for one fold: inputs on the device, and the truth that goes with them."""
+
+from collections.abc import Sequence
+
+import numpy as np
+import torch
+from torch import Tensor, nn
+
+from cxrcore.datasets.model import Sample
+from cxrcore.devices import send
+from cxrcore.inference.card import Card
+from cxrcore.inference.preprocess import to_fractions
+from cxrcore.network import Targets
+from cxrcore.progress import OnProgress
+from cxrcore.training import sampling
+from cxrcore.training.augment import Change, View, change_boxes, change_images, draw_change
+from cxrcore.training.features import Features
+from cxrcore.training.images import Images
+
+
+class Feed:
+    def __init__(
+        self,
+        card: Card,
+        samples: Sequence[Sample],
+        train: Sequence[int],
+        stem: nn.Module | None,
+        device: torch.device,
+        on_progress: OnProgress,
+    ) -> None:
+        self.recipe, self.device = card.recipe, device
+        self.images = Images(samples, self.recipe, device, on_progress)
+        self.labels = np.array([card.classes.index(sample.labels[0]) for sample in samples])
+        self.training = sampling.balance(np.array(train), self.labels, self.recipe)
+        self._boxes = [self._box_rows(card, row) for row in range(len(samples))]
+        self._class_weights = send(torch.tensor(self._weigh(card), dtype=torch.float32), device)
+        self._features = None
+        if stem is not None:
+            variants = sampling.variants(self.recipe)
+            views = [View(row) for row in range(len(samples))]
+            views += [view._replace(variant=v) for view in self.training for v in variants]
+            distinct = list(dict.fromkeys(views))
+            self._features = Features(stem, self.images, distinct, device, on_progress)
+
+    def batch(
+        self, views: Sequence[View], rng: np.random.Generator, side: int = 0
+    ) -> tuple[Tensor, Targets]:
+        rows = [view.sample for view in views]
+        if self._features:
+            changes = [self._features.changes[view] for view in views]
+            return self._features.take(views), self._targets(rows, changes)
+        changes = [draw_change(self.recipe.augmentation, view, rng) for view in views]
+        pixels = self.images.pixels.take(rows)
+        inputs = change_images(pixels, changes, side or self.recipe.image_size)
+        return inputs.to(memory_format=torch.channels_last), self._targets(rows, changes)
+
+    def _box_rows(self, card: Card, row: int) -> np.ndarray:
+        """A sample's boxes as rows of four fractions and a class."""
+        boxes = self.images.samples[row].boxes if card.task == "detection" else ()
+        corners = np.array([box.xyxy for box in boxes], float).reshape(-1, 4)
+        fractions = to_fractions(corners, self.images.frames[row])
+        return np.column_stack([fractions, [card.box_classes.index(box.label) for box in boxes]])
+
+    def _weigh(self, card: Card) -> np.ndarray:
+        classes = len(card.box_classes or card.classes)
+        if not self.recipe.class_weights:
+            return np.ones(classes)
+        rows = [view.sample for view in self.training]
+        if card.task == "classification":
+            return sampling.class_weights(self.labels[rows], classes)
+        labels = np.concatenate([self._boxes[row][:, 4] for row in rows])
+        return sampling.class_weights(labels.astype(int), classes)
+
+    def _targets(self, rows: Sequence[int], changes: Sequence[Change]) -> Targets:
+        table = [np.empty((0, 6))]
+        for image, (row, change) in enumerate(zip(rows, changes, strict=True)):
+            if len(boxes := self._boxes[row]):
+                moved, kept = change_boxes(boxes[:, :4], change.matrix)
+                table.append(np.column_stack([moved, boxes[:, 4], [image] * len(boxes)])[kept])
+        columns = send(torch.from_numpy(np.concatenate(table)).float(), self.device)
+        return Targets(
+            class_weights=self._class_weights,
+            labels=send(torch.from_numpy(self.labels[rows]), self.device),
+            boxes=columns[:, :4],
+            box_labels=columns[:, 4].long(),
+            box_images=columns[:, 5].long(),
+        )
