@@ -1,0 +1,17 @@
+"""What other apps may ask of datasets."""
+
+from portal.datasets.services.counts import class_counts, has_boxes
+from portal.datasets.services.editing import clear_reference, set_excluded, set_reference
+from portal.datasets.services.samples import image_ids, open_image, to_core, to_sample
+
+__all__ = [
+    "class_counts",
+    "clear_reference",
+    "has_boxes",
+    "image_ids",
+    "open_image",
+    "set_excluded",
+    "set_reference",
+    "to_core",
+    "to_sample",
+]
