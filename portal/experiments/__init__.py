@@ -1,0 +1,1 @@
+"""Cross-validation from the browser: launching, folds as jobs, dashboards and comparisons."""

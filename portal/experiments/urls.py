@@ -1,0 +1,2 @@
+app_name = "experiments"
+urlpatterns: list[object] = []
