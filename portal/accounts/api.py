@@ -1,0 +1,38 @@
+"""Personal tokens for the REST API."""
+
+from datetime import timedelta
+from typing import Any
+
+from django.contrib.auth.models import User
+from django.utils import timezone
+from drf_spectacular.extensions import OpenApiAuthenticationExtension
+from rest_framework.authentication import BaseAuthentication
+from rest_framework.exceptions import AuthenticationFailed
+from rest_framework.request import Request
+
+from portal.accounts.models import Token
+from portal.accounts.tokens import bearer, digest
+
+
+class TokenAuthentication(BaseAuthentication):
+    def authenticate(self, request: Request) -> tuple[User, Token] | None:
+        if not (secret := bearer(request)):
+            return None
+        tokens = Token.objects.select_related("user").filter(user__is_active=True)
+        if not (token := tokens.filter(digest=digest(secret)).first()):
+            raise AuthenticationFailed("Unknown token. Create one on your account page.")
+        now = timezone.now()
+        if not token.last_used or now - token.last_used > timedelta(minutes=1):
+            Token.objects.filter(pk=token.pk).update(last_used=now)
+        return token.user, token
+
+    def authenticate_header(self, request: Request) -> str:
+        return "Bearer"
+
+
+class TokenScheme(OpenApiAuthenticationExtension):
+    target_class = TokenAuthentication
+    name = "personalToken"
+
+    def get_security_definition(self, auto_schema: Any) -> dict[str, str]:
+        return {"type": "http", "scheme": "bearer", "description": "From your account page."}
