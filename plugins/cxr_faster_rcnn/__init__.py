@@ -1,4 +1,4 @@
-"""Faster R-CNN from torchvision: the two-stage baseline of the YOLOv3 framework paper."""
+"""Faster R-CNN from torchvision: paper B's two-stage baseline."""
 
 from cxrcore.registry import Claim, Plugin
 
@@ -9,7 +9,7 @@ _DEFAULT = {
     "image_size": 224,
     "crop_margins": True,
     "chest_boxes": True,
-    "epochs": 6,
+    "epochs": 8,
     "batch_size": 8,
 }
 
@@ -44,12 +44,13 @@ plugin = Plugin(
             **_DEFAULT,
             "backbone": "test_resnet",
             "pretrained": False,
-            "image_size": 64,
+            "image_size": 96,
             "augmentation": "none",
-            "epochs": 2,
+            "epochs": 3,
             "learning_rate": 0.003,
         },
     },
+    pace=15,
     paper="A deep learning-based COVID-19 automatic diagnostic framework using chest X-ray images",
     claims=(
         Claim("Overall accuracy, COVID-19 against the rest", 0.9634),

@@ -73,8 +73,6 @@ class FasterRcnn(Network):
 
     def __init__(self, recipe: Recipe, num_classes: int) -> None:
         super().__init__()
-        if recipe.freeze:
-            raise CxrError("faster-rcnn cannot freeze its backbone. Set freeze=false.")
         self.recipe = recipe
         self.size = size = SIZES[recipe.head]
         pyramid = Pyramid(recipe.backbone, size)

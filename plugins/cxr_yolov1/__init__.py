@@ -1,11 +1,11 @@
-"""The YOLO system that detects COVID-19 and eight other diseases on a 7×7 grid."""
+"""Paper A's YOLO system, which detects COVID-19 and eight other diseases on a 7×7 grid."""
 
 from cxrcore.registry import Claim, Plugin
 
 plugin = Plugin(
     name="yolov1",
     task="detection",
-    summary="YOLO's 7×7 grid, on the paper's 23 convolutions or any timm backbone",
+    summary="YOLO's 7×7 grid, on paper A's 23 convolutions or any timm backbone",
     network="cxr_yolov1.network:YoloV1",
     heads=("dense", "convolutional"),
     presets={
@@ -37,13 +37,14 @@ plugin = Plugin(
         "smoke": {
             "backbone": "cxr_darknet23_tiny",
             "head": "convolutional",
-            "image_size": 128,
+            "image_size": 160,
             "augmentation": "none",
-            "epochs": 2,
+            "epochs": 4,
             "batch_size": 8,
             "learning_rate": 0.003,
         },
     },
+    pace=5,
     paper="A YOLO system that detects COVID-19 and eight other diseases in chest X-ray images",
     claims=(
         Claim("Top box true at IoU 0.45 and confidence 0.10, nine classes", 0.9067),

@@ -1,4 +1,4 @@
-"""The paper's 23 convolutions, as a timm model. It gives no widths, so these extend Darknet-19's."""
+"""Paper A's 23 convolutions, in timm. It gives no widths, so these extend Darknet-19's."""
 
 from typing import Any
 
@@ -10,8 +10,14 @@ from torch import Tensor, nn
 STAGES = [(32, 1), (64, 1), (128, 3), (256, 3), (512, 5), (1024, 10)]
 SLOPE = 0.1
 
-# The paper scales pixels from 0 to 1, and no further.
-_UNTRAINED = {"input_size": (3, 448, 448), "mean": (0.0,) * 3, "std": (1.0,) * 3}
+_UNTRAINED = {
+    "input_size": (3, 448, 448),
+    "mean": (0.0,) * 3,  # the paper scales pixels from 0 to 1, and no further
+    "std": (1.0,) * 3,
+    "num_classes": 1000,
+    "first_conv": "stages.0.0.0",
+    "classifier": "head.fc",
+}
 default_cfgs = generate_default_cfgs(
     {"cxr_darknet23.untrained": _UNTRAINED, "cxr_darknet23_tiny.untrained": _UNTRAINED}
 )

@@ -1,5 +1,4 @@
-"""YOLOv3, from "A deep learning-based COVID-19 automatic diagnostic framework using chest X-ray
-images", and Ultralytics' other detectors."""
+"""Paper B's YOLOv3, and Ultralytics' other detectors."""
 
 from cxrcore.registry import Claim, Plugin
 
@@ -9,7 +8,7 @@ _DEFAULT = {
     "image_size": 160,
     "crop_margins": True,
     "chest_boxes": True,
-    "epochs": 20,
+    "epochs": 30,
     "batch_size": 16,
     "learning_rate": 0.002,
 }
@@ -17,7 +16,7 @@ _DEFAULT = {
 plugin = Plugin(
     name="yolov3",
     task="detection",
-    summary="Darknet-53 with a feature pyramid, or another Ultralytics detector by name",
+    summary="Paper B's Darknet-53 and feature pyramid, or another Ultralytics detector by name",
     network="cxr_yolov3.network:build",
     heads=("anchor", "ultralytics"),
     size_step=32,
@@ -46,11 +45,12 @@ plugin = Plugin(
             "backbone": "darknet53-tiny",
             "image_size": 64,
             "augmentation": "none",
-            "epochs": 2,
+            "epochs": 12,
             "batch_size": 8,
             "learning_rate": 0.005,
         },
     },
+    pace=30,
     paper="A deep learning-based COVID-19 automatic diagnostic framework using chest X-ray images",
     claims=(
         Claim("Overall accuracy, COVID-19 against the rest", 0.9981),

@@ -30,8 +30,6 @@ def build(recipe: Recipe, num_classes: int) -> Network:
 class Yolo(Network):
     def __init__(self, recipe: Recipe, num_classes: int) -> None:
         super().__init__()
-        if recipe.freeze:
-            raise CxrError("yolov3 cannot freeze its backbone. Set freeze=false.")
         self.recipe = recipe
         config = find_config(recipe.backbone) | {"nc": num_classes}
         self.yolo = DetectionModel(config, ch=1, verbose=False)
@@ -88,6 +86,11 @@ class UltralyticsYolo(Yolo):
     def __init__(self, recipe: Recipe, num_classes: int) -> None:
         super().__init__(recipe, num_classes)
         self.head.fuse()  # drops the branch that some configs train to do without NMS
+        # Boxes start 15 cells wide, for 640 px. In a small input they then overlap no lesion well
+        # enough for the loss to pull on them, so start them at four.
+        if (bins := self.head.reg_max) > 1:
+            for branch in self.head.cv2:
+                branch[-1].bias.data = -0.4 * torch.arange(bins).repeat(4)
         self.yolo.args = DEFAULT_CFG  # the loss reads its gains here
         self.criterion: Any = None
 
