@@ -1,17 +1,12 @@
 """What every label format is read into."""
 
 from dataclasses import dataclass
-from typing import Protocol
+
+from cxrcore.imaging import ImageFile
 
 NO_FINDING = "No finding"
 
 Corners = tuple[float, float, float, float]
-
-
-class ImageFile(Protocol):
-    """Where an image's bytes are: a path, a zip member, an object in the portal's storage."""
-
-    def read_bytes(self) -> bytes: ...
 
 
 @dataclass(frozen=True, slots=True)
@@ -20,6 +15,14 @@ class Box:
     xyxy: Corners  # pixels of the upright, full-size image
     score: float | None = None  # set by models
     reader: str = ""  # set where the labels name who drew it
+
+
+@dataclass(frozen=True, slots=True)
+class Read:
+    """What one reader found in an image. Their boxes are among the sample's."""
+
+    reader: str
+    labels: tuple[str, ...]
 
 
 @dataclass(frozen=True, slots=True, kw_only=True)
@@ -33,6 +36,7 @@ class Sample:
     patient_known: bool = True  # if not, the image is its own patient
     labels: tuple[str, ...] = ()  # empty means unlabelled, never normal
     boxes: tuple[Box, ...] = ()
+    reads: tuple[Read, ...] = ()  # where the labels name their readers
     source: str = ""
     view: str = ""
     sex: str = ""

@@ -1,0 +1,1 @@
+"""Label formats. Each turns label files into rows, and opens no image."""

@@ -1,0 +1,62 @@
+"""What paths say: class folders, a given split, and patients in well-known file names."""
+
+import re
+from collections.abc import Iterable
+
+from cxrcore.datasets.labels import is_blank, is_familiar
+
+_SPLIT = re.compile(r"(?:(train)(?:ing)?|(val)(?:id|idation)?|(test)(?:ing)?)[ _-]?(?:set|\d{4})?")
+# Folders that arrange files without saying what they show, as on a hospital's disc.
+_STRUCTURAL = re.compile(
+    r"(jpeg)?images?(_\d+)?|imgs?|dicoms?|(pat?|patient|st|study|se|series)[ _-]?\d+|\d+(\.\d+){3,}"
+)
+_MASKS = re.compile(r"(^|/)((lung|infection)[ _-]?)?masks?/", re.I)
+_PATIENT = re.compile(
+    r"0*(\d+?)(?<=^\d{8})_\d{3}(?!\d)"  # NIH
+    r"|(person\d+)_(?:bacteria|virus)_|((?:NORMAL2-)?IM-\d{4})-\d{4}"  # Kermany
+    r"|((?:BACTERIA|VIRUS|NORMAL)-\d+)-\d{4}"  # Kermany, third version
+)
+
+
+def split_named(word: str) -> str:
+    """train, val or test, for any usual spelling of them; else empty."""
+    match = _SPLIT.fullmatch(word.casefold())
+    return match[match.lastindex or 0] if match else ""
+
+
+def split_in(name: str) -> str:
+    return next(filter(None, map(split_named, reversed(name.split("/")[:-1]))), "")
+
+
+def is_mask(name: str) -> bool:
+    return bool(_MASKS.search(name))
+
+
+def patient_in(name: str) -> str:
+    match = _PATIENT.match(name.rpartition("/")[2])
+    return match[match.lastindex or 0] if match else ""
+
+
+def folder_classes(names: Iterable[str]) -> dict[str, str]:
+    """Each image's class folder, where it has one."""
+    names = list(names)
+    paths = {folder: _telling(folder) for folder in {name.rpartition("/")[0] for name in names}}
+    # A folder around everything is a wrapper, unless it is plainly the only class.
+    while len(tops := {path[0] for path in paths.values() if path}) == 1:
+        if is_familiar(*tops) and not any(len(path) > 1 for path in paths.values()):
+            break
+        paths = {folder: path[1:] for folder, path in paths.items()}
+    return {
+        name: path[0]
+        for name in names
+        if (path := paths[name.rpartition("/")[0]]) and not is_blank(path[0])
+    }
+
+
+def _telling(folder: str) -> list[str]:
+    """The parts of a path that could name a class. Those inside a split's folder come first."""
+    parts = [part.strip() for part in folder.split("/") if not _STRUCTURAL.fullmatch(part.lower())]
+    splits = [index for index, part in enumerate(parts) if split_named(part)]
+    if splits and splits[-1] < len(parts) - 1:
+        parts = parts[splits[-1] + 1 :]
+    return [part for part in parts if part and not split_named(part)]

@@ -1,0 +1,176 @@
+"""Work out which files hold labels, and in which format."""
+
+import gzip
+import io
+import re
+import zlib
+from collections.abc import Iterator, Mapping
+from contextlib import contextmanager
+from pathlib import PurePosixPath
+
+import pandas as pd
+
+from cxrcore.datasets.formats import public_tables, yolo
+from cxrcore.datasets.formats.coco import read_coco
+from cxrcore.datasets.formats.columns import guess_columns, table_rows
+from cxrcore.datasets.formats.fields import GuessedTable
+from cxrcore.datasets.formats.folders import split_named
+from cxrcore.datasets.formats.rows import LabelFile, Row
+from cxrcore.datasets.formats.xml import read_xml
+from cxrcore.datasets.matching import Matcher
+from cxrcore.datasets.model import Skipped
+from cxrcore.errors import CxrError
+from cxrcore.imaging import MAX_BYTES, ImageFile, read_file
+from cxrcore.tables import decode_text, read_table
+
+UNKNOWN = "Not a label file in a known format."
+
+
+class Recogniser:
+    """Reads a source's label files. One that cannot be read is noted, and stops no other."""
+
+    def __init__(
+        self, files: Mapping[str, ImageFile], images: Matcher, columns: Mapping[str, str] | None
+    ) -> None:
+        self.found: list[LabelFile] = []
+        self.unread: list[Skipped] = []
+        self.broken: list[Skipped] = []
+        self.guessed: GuessedTable | None = None
+        self._images = images
+        self._tables: dict[str, tuple[pd.DataFrame, list[Skipped]]] = {}
+        self._names: dict[str, dict[int, str]] = {}
+        # Class names come first, and then the files that use them.
+        for name in sorted(files, key=lambda name: not yolo.NAMES_FILE.fullmatch(name)):
+            with self._reading(name):
+                self._read(name, files[name])
+        self._read_tables(columns)
+
+    @contextmanager
+    def _reading(self, name: str) -> Iterator[None]:
+        try:
+            yield
+        except CxrError as error:
+            self.broken.append(Skipped(name, str(error)))
+
+    def _read(self, name: str, file: ImageFile) -> None:
+        suffix = PurePosixPath(name).suffix.lower()
+        if suffix in (".xls", ".xlsx", ".ods"):
+            raise CxrError("Workbooks are not read. Save the sheet as “CSV UTF-8”.")
+        data = _inflate(read_file(file)) if suffix == ".gz" else read_file(file)
+        if suffix in (".csv", ".tsv", ".gz") or (suffix == ".txt" and _has_header(data)):
+            bad: list[Skipped] = []
+            table = read_table(data, lambda n, why: bad.append(Skipped(f"{name}, line {n}", why)))
+            self._tables[name] = table, bad
+        elif yolo.NAMES_FILE.fullmatch(name):
+            if names := yolo.read_names(name, decode_text(data)):
+                self._names.setdefault(name.rpartition("/")[0], names)
+        elif labels := self._other_format(name, suffix, data):
+            self.found.append(labels)
+        elif suffix != ".data":
+            self.unread.append(Skipped(name, UNKNOWN))
+
+    def _other_format(self, name: str, suffix: str, data: bytes) -> LabelFile | None:
+        if suffix == ".xml":
+            return read_xml(name, data)
+        if suffix == ".json":
+            return read_coco(name, decode_text(data))
+        if suffix != ".txt":
+            return None
+        text = decode_text(data)
+        if yolo.looks_like_yolo(text) or self._images.find(yolo.image_of(name), name).name:
+            return yolo.read_yolo(name, text, self._nearest_names(name)) if _numeric(text) else None
+        if split := split_named(re.split("[_.]", PurePosixPath(name).name)[0]):
+            lines = enumerate(map(str.strip, text.splitlines()), 1)
+            rows = [Row(line, f"line {n}", facts={"split": split}) for n, line in lines if line]
+            return LabelFile(name, "", rows)
+        return None
+
+    def _nearest_names(self, name: str) -> dict[int, str]:
+        while name:
+            if (name := name.rpartition("/")[0]) in self._names:
+                return self._names[name]
+        return next(iter(self._names.values()), {})
+
+    def _read_tables(self, columns: Mapping[str, str] | None) -> None:
+        appearances: dict[str, str] = {}
+        for name, (table, _) in list(self._tables.items()):
+            with self._reading(name):
+                if studies := public_tables.siim_appearances(table):
+                    appearances |= studies
+                    del self._tables[name]
+        unknown = []
+        for name, (table, bad) in self._tables.items():
+            mapped = bool(columns) and set(table.columns) >= set((columns or {}).values())
+            with self._reading(name):
+                if mapped:
+                    self._guess(name, table, bad, columns)
+                elif public_tables.is_siim_images(table):
+                    rows = public_tables.siim_rows(name, table, appearances)
+                    self.found.append(LabelFile(name, "SIIM", rows, bad))
+                elif known := public_tables.known_format(table):
+                    self.found.append(LabelFile(name, known.name, known.rows(name, table), bad))
+                else:
+                    unknown.append(name)
+        labelled = any(labels.format for labels in self.found)
+        for name in unknown:
+            table, bad = self._tables[name]
+            # Beside real labels, a stray table may be a submission or some model's predictions.
+            if labelled and "patient" not in guess_columns(table.columns):
+                self.unread.append(Skipped(name, UNKNOWN))
+                continue
+            with self._reading(name):
+                self._guess(name, table, bad, columns, facts_only=labelled)
+
+    def _guess(
+        self,
+        name: str,
+        table: pd.DataFrame,
+        bad: list[Skipped],
+        chosen: Mapping[str, str] | None,
+        facts_only: bool = False,
+    ) -> None:
+        columns = dict(chosen) if chosen else guess_columns(table.columns)
+        if not chosen and (header := self._image_column(name, table, columns.get("image"))):
+            columns = guess_columns(h for h in table.columns if h != header) | {"image": header}
+        if facts_only:
+            columns = {f: columns[f] for f in ("image", "patient", "sex", "age") if f in columns}
+        problem = ""
+        try:
+            rows = table_rows(name, table, columns)
+            self.found.append(LabelFile(name, "Table with guessed columns", rows, bad))
+            if "label" not in columns:
+                problem = f"No column holds a class, among: {', '.join(table.columns)}."
+        except CxrError as error:
+            problem = str(error)
+            raise
+        finally:
+            if not facts_only and (self.guessed is None or (self.guessed.problem and not problem)):
+                self.guessed = GuessedTable(name, tuple(table.columns), columns, problem)
+
+    def _image_column(self, name: str, table: pd.DataFrame, guess: str | None) -> str | None:
+        """The column whose values name the most images, whatever its header."""
+        rows = table.iloc[:: max(1, len(table) // 200), :100]
+        hits = {
+            header: len({self._images.find(cell, name).name for cell in rows[header]} - {""})
+            for header in rows.columns
+        }
+        best = max(hits, key=lambda header: (hits[header], header == guess), default=None)
+        return best if best and hits[best] else None
+
+
+def _has_header(data: bytes) -> bool:
+    """Whether a .txt file is a table, as “Text (tab delimited)” is."""
+    lines = data[:2000].decode("utf-8-sig", errors="ignore").splitlines()[:5]
+    return any(len(guess_columns(re.split("[\t,;]", line))) > 1 for line in lines if len(line) > 5)
+
+
+def _numeric(text: str) -> bool:
+    """False for a report that is named after its image."""
+    return not text.strip() or text.lstrip()[0].isdigit()
+
+
+def _inflate(data: bytes) -> bytes:
+    try:
+        return read_file(gzip.GzipFile(fileobj=io.BytesIO(data)).read(MAX_BYTES + 1))
+    except (OSError, EOFError, zlib.error):
+        raise CxrError("The compressed file is damaged or truncated.") from None

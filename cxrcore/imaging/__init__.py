@@ -1,0 +1,18 @@
+"""Any image file as a Radiograph: one grey channel, upright, bone white, at full depth."""
+
+from cxrcore.imaging.margins import content_box
+from cxrcore.imaging.radiograph import MAX_BYTES, Header, ImageError, ImageFile, Radiograph
+from cxrcore.imaging.reader import file_suffix, read_file, read_radiograph, scrub
+
+__all__ = [
+    "MAX_BYTES",
+    "Header",
+    "ImageError",
+    "ImageFile",
+    "Radiograph",
+    "content_box",
+    "file_suffix",
+    "read_file",
+    "read_radiograph",
+    "scrub",
+]
