@@ -26,7 +26,6 @@ plugin = Plugin(
             "backbone": "resnet50.a1_in1k",
             "head": "standard",
             "pretrained": True,
-            "split": "image",
             "image_size": 416,
             "crop_margins": True,
             "chest_boxes": True,

@@ -12,7 +12,6 @@ plugin = Plugin(
         "paper": {
             "backbone": "cxr_darknet23",
             "head": "dense",
-            "split": "image",
             "image_size": 448,
             "augmentation": "paper-a",
             "multi_scale": True,

@@ -1,5 +1,7 @@
 """A timm backbone under one of the two grid heads."""
 
+from typing import Any
+
 from torch import Tensor, nn
 
 from cxr_yolov1.grid import Grid
@@ -34,7 +36,8 @@ class YoloV1(Network):
         super().__init__()
         self.recipe = recipe
         features = LastMap(recipe)
-        self.stem, self.body = (features, nn.Identity()) if recipe.freeze else (None, features)
+        self.stem = features if recipe.freeze else None
+        self.body: Any = nn.Identity() if recipe.freeze else features
         head = DenseHead if recipe.head == "dense" else ConvolutionalHead
         self.head = head(features.channels, num_classes)
 

@@ -26,7 +26,6 @@ plugin = Plugin(
             "backbone": "darknet53",
             "head": "anchor",
             "pretrained": True,
-            "split": "image",
             "image_size": 416,
             "crop_margins": True,
             "chest_boxes": True,
