@@ -58,7 +58,7 @@ class Recipe(BaseModel):
         default=False, description="Equalise each image's histogram, so that exposure matters less."
     )
     chest_boxes: bool = Field(
-        default=False, description="Give a labelled image that has no box one around the chest."
+        default=False, description="If the data has no boxes, give each image one around the chest."
     )
     augmentation: Augmentation = Field(
         default="light", description="Paper A's is its ×22 and paper B's its ×5."

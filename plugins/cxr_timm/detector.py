@@ -44,10 +44,10 @@ class Detector(Network):
         steps = (torch.arange(side, device=maps.device) + 0.5) / side
         centres = torch.stack(torch.meshgrid(steps, steps, indexing="xy"))
         maps = self.mix(maps + self.place(centres[None] * 2 - 1))
-        reach = 0.1 * self.reach(maps).float().flatten(2).mT.clamp(max=3).exp()
-        centres = centres.flatten(1).T
+        reach = 0.1 * self.reach(maps).float().flatten(2).transpose(1, 2).clamp(max=3).exp()
+        centres = centres.flatten(1).t()
         boxes = torch.cat([centres - reach[..., :2], centres + reach[..., 2:]], dim=-1)
-        return self.scores(maps).float().flatten(2).mT, boxes, centres
+        return self.scores(maps).float().flatten(2).transpose(1, 2), boxes, centres
 
     def loss(self, outputs: tuple[Tensor, Tensor, Tensor], targets: Targets) -> Tensor:
         logits, boxes, centres = outputs
@@ -56,10 +56,10 @@ class Detector(Network):
         spread = (size / 5).clamp(min=0.4 * len(centres) ** -0.5)
         closeness = (-0.5 * ((centres - middle) / spread).square().sum(-1)).exp()
         closeness = closeness / closeness.amax(1, keepdim=True)
-        heat = torch.zeros_like(logits.mT).flatten(0, 1)
+        heat = torch.zeros_like(logits.transpose(1, 2)).flatten(0, 1)
         rows = targets.box_images * self.num_classes + targets.box_labels
         heat.scatter_reduce_(0, rows[:, None].expand_as(closeness), closeness, "amax")
-        heat = heat.view_as(logits.mT).mT
+        heat = heat.view_as(logits.transpose(1, 2)).transpose(1, 2)
         focal = functional.binary_cross_entropy_with_logits(logits, heat, reduction="none")
         focal = (focal * (logits.sigmoid() - heat).square()).sum() / heat.sum().clamp(min=1)
         drawn = boxes[targets.box_images]
