@@ -42,7 +42,10 @@ CELERY_BROKER_URL = (
 # A job or worker that has been silent for this many seconds is taken for dead.
 JOB_TIMEOUT = env.float("CXR_JOB_TIMEOUT", 60)
 # Functions that workers call every hour.
-HOUSEKEEPING = ["portal.datasets.services:expire_uploads"]
+HOUSEKEEPING = [
+    "portal.datasets.services:expire_uploads",
+    "portal.clinic.services.batches:discard_abandoned_uploads",
+]
 
 INSTALLED_APPS = [
     "portal.accounts",

@@ -11,5 +11,8 @@ urlpatterns = [
         path("projects/<slug:project>/", include(f"portal.{app}.urls"))
         for app in ("datasets", "experiments", "annotation", "clinic")
     ),
-    *(path("api/v1/", include(f"portal.{app}.api_urls")) for app in ("experiments", "clinic")),
+    *(
+        path("api/v1/", include(f"portal.{app}.api_urls"))
+        for app in ("datasets", "experiments", "clinic")
+    ),
 ]

@@ -20,7 +20,7 @@ class Need(Enum):
     MEMBER = "member"  # pixels, but nothing that gives a label away
     VIEW = "view"  # labels, file names and results: any member who is not reading blind
     READ = "read"  # annotate: readers and managers
-    MANAGE = "manage"
+    MANAGE = "manage"  # everything else: managers who are not reading blind
 
 
 class SignedInRequest(HttpRequest):
@@ -49,8 +49,10 @@ def check_access(user: Any, slug: str, need: Need) -> Membership:
 
 
 def require(membership: Membership, need: Need) -> None:
-    if need is Need.VIEW and not membership.can_view:
-        raise PermissionDenied("Labels and results are hidden until you finish your blind reads.")
+    if need in (Need.VIEW, Need.MANAGE) and membership.blinded:
+        raise PermissionDenied(
+            "You have blind reads to finish. Labels and results are hidden until then."
+        )
     if need is Need.READ and not membership.can_read:
         raise PermissionDenied("Only this project's readers and managers can do that.")
     if need is Need.MANAGE and not membership.can_manage:

@@ -48,7 +48,7 @@ class Membership(models.Model):
 
     @property
     def can_manage(self) -> bool:
-        return self.role == Role.MANAGER
+        return self.role == Role.MANAGER and not self.blinded
 
 
 class Event(models.Model):
@@ -81,6 +81,15 @@ class Token(models.Model):
 
     def __str__(self) -> str:
         return self.name
+
+
+class KeyCheck(models.Model):
+    """One row, by which a machine can tell that it has the installation's secret key."""
+
+    digest = models.CharField(max_length=64)
+
+    def __str__(self) -> str:
+        return self.digest
 
 
 class SignInAttempt(models.Model):

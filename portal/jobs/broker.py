@@ -3,7 +3,10 @@
 from celery import Celery
 from django.conf import settings
 
+from portal.jobs.models import Queue
+
 TASK = "cxrlab.run_job"
+EMBEDDED = settings.CELERY_BROKER_URL.startswith("sqla+")
 
 app = Celery("cxrlab", broker=settings.CELERY_BROKER_URL, fixups=[])
 app.conf.update(
@@ -14,8 +17,6 @@ app.conf.update(
     task_publish_retry=False,
     worker_prefetch_multiplier=1,
     worker_enable_remote_control=False,
-    worker_hijack_root_logger=False,
-    worker_redirect_stdouts=False,
     broker_connection_max_retries=None,
     broker_connection_retry_on_startup=True,
 )
@@ -24,4 +25,12 @@ app.conf.update(
 def deliver(pk: int, queue: str) -> None:
     with app.connection_for_write() as connection:
         connection.ensure_connection(max_retries=0)  # a page must not wait for a dead broker
-        app.send_task(TASK, [pk], queue=queue, connection=connection)
+        app.send_task(TASK, [pk], queue=str(queue), connection=connection)
+
+
+def declare_queues() -> None:
+    """Create the embedded broker's tables, before several processes race to."""
+    if EMBEDDED:
+        with app.connection_for_write() as connection:
+            for queue in Queue.values:
+                app.amqp.queues[queue](connection.default_channel).declare()

@@ -30,7 +30,7 @@ class Process:
     @property
     def password(self):
         """The administrator's, as a first start prints it."""
-        return re.search(r"Password\s+(\S+)", self.output)[1]
+        return re.search(r"Password: (\S+)", self.output)[1]
 
     def stop(self):
         """Ctrl-C, as a terminal sends it."""

@@ -52,7 +52,7 @@ def edit(request: SignedInRequest, project: Project) -> HttpResponse:
     return render(request, "accounts/project_form.html", {"form": form})
 
 
-@project_view(Need.MANAGE, Need.VIEW)
+@project_view(Need.MANAGE)
 def trail(request: SignedInRequest, project: Project) -> HttpResponse:
     events = project.events.all()
     for word in request.GET.get("q", "").replace("\0", "").split()[:10]:

@@ -1,0 +1,119 @@
+"""One zip that holds an installation: rows as JSON, stored files, and the secret key.
+
+Nothing in it depends on the database or the storage, so restoring is also how to move them.
+"""
+
+import io
+import os
+import shutil
+import tempfile
+import zipfile
+from collections.abc import Iterator
+from contextlib import suppress
+from datetime import datetime
+from pathlib import Path
+from typing import Any
+
+from django.apps import apps
+from django.conf import settings
+from django.contrib.auth.models import User
+from django.core import serializers
+from django.core.files.storage import default_storage
+from django.core.management import call_command
+from django.core.serializers.json import DjangoJSONEncoder
+from django.db import connection, transaction
+from django.db.models import Model
+
+from cxrcore.errors import CxrError
+from portal import installation, storage
+from portal.accounts.models import Project, SignInAttempt
+from portal.jobs.models import Worker
+
+ROWS, KEY, FILES = "database.jsonl", "secret.key", "files/"
+# Uploads that wait for their import still carry their identifying headers.
+RAW_UPLOADS = "uploads/"
+
+
+class ExactEncoder(DjangoJSONEncoder):
+    def default(self, o: Any) -> Any:
+        return (
+            o.isoformat() if isinstance(o, datetime) else super().default(o)
+        )  # keeps microseconds
+
+
+def back_up(target: Path) -> int:
+    """Write the backup while the portal runs. Returns the number of stored files in it."""
+    if target.exists():
+        raise CxrError(f"{target} exists already. Choose another name.")
+    with tempfile.NamedTemporaryFile(
+        dir=target.parent, prefix=storage.DRAFT, delete=False
+    ) as draft:
+        try:
+            with zipfile.ZipFile(draft, "w", zipfile.ZIP_DEFLATED) as archive:
+                archive.writestr(KEY, settings.SECRET_KEY)
+                # Rows first: a file is stored before the row that names it.
+                _write_rows(archive)
+                files = _write_files(archive)
+            draft.flush()
+            os.fsync(draft.fileno())
+            Path(draft.name).replace(target)
+        finally:
+            Path(draft.name).unlink(missing_ok=True)
+    return files
+
+
+def restore(source: Path) -> int:
+    """Fill an empty installation. A restore that fails leaves its database empty."""
+    installation.migrate()
+    if User.objects.exists() or Project.objects.exists():
+        raise CxrError(
+            "This installation is in use. Restore into a new CXR_HOME and an empty database, "
+            "before the first `cxr serve`."
+        )
+    try:
+        with zipfile.ZipFile(source) as archive, tempfile.TemporaryDirectory() as folder:
+            key = archive.read(KEY).decode()
+            if (os.environ.get("CXR_SECRET_KEY") or key) != key:
+                raise CxrError(f"Set CXR_SECRET_KEY to the backup's own key, its {KEY} file.")
+            names = [name for name in archive.namelist() if name.startswith(FILES)]
+            for name in names:
+                with archive.open(name) as file:
+                    storage.put(name.removeprefix(FILES), file)
+            call_command("loaddata", archive.extract(ROWS, folder), verbosity=0)
+    except (zipfile.BadZipFile, KeyError) as error:
+        raise CxrError(f"{source} is not a whole cxrlab backup ({error}).") from None
+    if not os.environ.get("CXR_SECRET_KEY"):
+        (settings.CXR_HOME / KEY).write_text(key)
+    return len(names)
+
+
+def _write_rows(archive: zipfile.ZipFile) -> None:
+    if connection.vendor == "sqlite":
+        connection.ensure_connection()
+        connection.transaction_mode = "DEFERRED"  # type: ignore[attr-defined]  # writers carry on
+    member = archive.open(ROWS, "w", force_zip64=True)
+    with transaction.atomic(), io.TextIOWrapper(member, "utf-8") as text:
+        if connection.vendor == "postgresql":
+            connection.cursor().execute("SET TRANSACTION ISOLATION LEVEL REPEATABLE READ")
+        serializers.serialize("jsonl", _rows(), stream=text, cls=ExactEncoder)
+
+
+def _rows() -> Iterator[Model]:
+    ours = [model for model in apps.get_models() if model.__module__.startswith("portal.")]
+    for model in [User, *ours]:
+        if model not in (Worker, SignInAttempt):
+            yield from model._base_manager.order_by("pk").iterator(chunk_size=1000)
+
+
+def _write_files(archive: zipfile.ZipFile) -> int:
+    count = 0
+    for key in storage.keys():
+        if key.startswith(RAW_UPLOADS):
+            continue
+        # A running fold deletes its checkpoint when it ends.
+        with suppress(FileNotFoundError), default_storage.open(key) as file:
+            # A bare ZipInfo stores without compressing, which images and weights would not repay.
+            with archive.open(zipfile.ZipInfo(FILES + key), "w", force_zip64=True) as member:
+                shutil.copyfileobj(file, member)
+            count += 1
+    return count
