@@ -1,13 +1,16 @@
-"""List a folder or a zip. Nothing is unpacked, and nothing outside the listing is ever opened."""
+"""Folders and zips. Nothing is unpacked, and nothing outside a listing is ever opened."""
 
 import os
 import re
+import shutil
 import stat
 import zipfile
 import zlib
 from collections.abc import Iterable, Iterator
+from contextlib import contextmanager
 from dataclasses import dataclass, field
 from pathlib import Path
+from tempfile import TemporaryDirectory
 
 from cxrcore.errors import CxrError
 from cxrcore.imaging import ImageError, ImageFile, file_suffix
@@ -105,6 +108,24 @@ def find_images(paths: Iterable[Path]) -> Iterator[tuple[str, ImageFile]]:
             continue
         files = listing.images | listing.refused
         yield from ((f"{path}/{name}", files[name]) for name in sorted(files))
+
+
+@contextmanager
+def new_folder(folder: Path) -> Iterator[Path]:
+    """Yields a draft to fill, which becomes `folder` once it is whole. Nothing is overwritten."""
+    if folder.exists() and (not folder.is_dir() or any(folder.iterdir())):
+        raise CxrError(f"{folder} already exists and is not empty. Choose a new folder.")
+    folder = folder.resolve()
+    folder.parent.mkdir(parents=True, exist_ok=True)
+    with TemporaryDirectory(prefix=".draft-", dir=folder.parent) as scratch:
+        draft = Path(scratch, "draft")
+        draft.mkdir()
+        yield draft
+        if not folder.exists():
+            draft.rename(folder)
+            return
+        for item in draft.iterdir():  # it may be somebody's working folder, so it stays
+            shutil.move(item, folder)
 
 
 def is_zip(path: Path) -> bool:

@@ -4,7 +4,8 @@ import unicodedata
 from collections import defaultdict
 from collections.abc import Iterable
 from dataclasses import dataclass
-from os.path import commonprefix
+from itertools import takewhile
+from operator import eq
 
 from cxrcore.datasets.files import IMAGE_SUFFIX
 
@@ -53,7 +54,7 @@ class Matcher:
             beside = len(folders) == len(home) + depth - 1 and depth > 1
             # annotations/train.json means the one in train/, not its namesake in val/.
             called = any(len(part) > 2 and part in label_file for part in folders[-1:])
-            return len(commonprefix([folders, home])), own == file, beside, called
+            return sum(takewhile(bool, map(eq, folders, home))), own == file, beside, called
 
         ranks = [rank(name) for name in found[:1000]]
         best = max(ranks)

@@ -1,10 +1,8 @@
 """From paths to a dataset, in one call."""
 
-import os
 import secrets
 from collections import Counter
 from collections.abc import Mapping, Sequence
-from concurrent.futures import ThreadPoolExecutor
 from dataclasses import replace
 from pathlib import Path
 
@@ -16,9 +14,8 @@ from cxrcore.datasets.model import Dataset, Sample, Skipped
 from cxrcore.datasets.surveying import Survey, source_name, survey
 from cxrcore.errors import CxrError
 from cxrcore.imaging import ImageError
+from cxrcore.parallel import thread_map
 from cxrcore.progress import OnProgress, Progress, silent
-
-MAX_THREADS = 8  # each holds a decoded image
 
 
 def read_dataset(*paths: Path | str, on_progress: OnProgress = silent) -> Dataset:
@@ -63,21 +60,17 @@ def read_surveys(
         return examined.sample, examined.skipped
 
     datasets = {}
-    pool = ThreadPoolExecutor(min(MAX_THREADS, os.cpu_count() or 1))
-    try:
-        for name, found in surveys.items():
-            samples, skipped = [], []
-            for sample, refused in pool.map(read, found.entries):
-                samples += [sample] if sample else []
-                skipped += refused
-                done += 1
-                on_progress(Progress("Reading images", done, total))
-            if not samples:
-                first = "".join(f" {s.item}: {s.reason}" for s in [*skipped, *found.skipped][:1])
-                raise CxrError(f"No image in {name} can be used.{first}")
-            datasets[name] = Dataset(_stable_patients(samples), (*found.skipped, *skipped))
-    finally:
-        pool.shutdown(cancel_futures=True)
+    for name, found in surveys.items():
+        samples, skipped = [], []
+        for sample, refused in thread_map(read, found.entries):
+            samples += [sample] if sample else []
+            skipped += refused
+            done += 1
+            on_progress(Progress("Reading images", done, total))
+        if not samples:
+            first = "".join(f" {s.item}: {s.reason}" for s in [*skipped, *found.skipped][:1])
+            raise CxrError(f"No image in {name} can be used.{first}")
+        datasets[name] = Dataset(_stable_patients(samples), (*found.skipped, *skipped))
     on_progress(Progress("Finding duplicates", 0, 1))
     return merge(datasets)
 

@@ -30,7 +30,7 @@ def select(
 ) -> Selection:
     """Merge classes, keep the chosen ones, and leave out images that the task cannot use."""
     present = sorted({label for sample in dataset.samples for label in sample.labels})
-    names = _merged_names(present, merge or {}, classes)
+    names = merged_names(present, merge or {}, classes)
     merged = sorted(set(names.values()))
     chosen = {_find(name, merged) for name in classes} or set(merged)
     # Every spelling of "nothing found" is one class of negatives.
@@ -79,9 +79,10 @@ def _for_detector(sample: Sample, chest_boxes: bool) -> Sample | str:
     return sample if is_no_finding(sample.labels[0]) else "A finding with no box"
 
 
-def _merged_names(
+def merged_names(
     present: Sequence[str], merge: Mapping[str, str], classes: Sequence[str]
 ) -> dict[str, str]:
+    """Each class's name after the merge."""
     named = {_find(old, present): new for old, new in merge.items() if old != OTHERS}
     # A class that others are merged into, or that is chosen by name, is not among the "others".
     targets = {class_key(name): name for name in merge.values()}

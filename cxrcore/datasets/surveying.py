@@ -46,7 +46,8 @@ def survey(
 ) -> Survey:
     """Read a folder, a zip, or a label file with its images beside or below it.
 
-    `columns` maps fields to a table's headers, and `all_views` keeps laterals and CT slices.
+    `columns` maps fields to a table's headers; other fields are guessed, unless mapped to "".
+    `all_views` keeps laterals and CT slices.
     """
     listing, alone = _list(path, follow_links)
     images = Matcher(listing.images)
@@ -75,6 +76,8 @@ def survey(
         )
     formats = ", ".join(sorted({labels.format for labels in found} - {""}))
     labelled = any(entry.labels for entry in entries)
+    if table and labelled and "image" in table.columns and "label" not in table.columns:
+        table = replace(table, problem="")  # the folders give the classes
     result = Survey(
         formats or ("Class folders" if labelled else "Images without labels"),
         tuple(entries),

@@ -1,7 +1,15 @@
 """Any image file as a Radiograph: one grey channel, upright, bone white, at full depth."""
 
 from cxrcore.imaging.margins import content_box
-from cxrcore.imaging.radiograph import MAX_BYTES, Header, ImageError, ImageFile, Radiograph
+from cxrcore.imaging.radiograph import (
+    MAX_BYTES,
+    Header,
+    ImageError,
+    ImageFile,
+    ImageTooLarge,
+    NotAnImage,
+    Radiograph,
+)
 from cxrcore.imaging.reader import file_suffix, read_file, read_radiograph, scrub
 
 __all__ = [
@@ -9,6 +17,8 @@ __all__ = [
     "Header",
     "ImageError",
     "ImageFile",
+    "ImageTooLarge",
+    "NotAnImage",
     "Radiograph",
     "content_box",
     "file_suffix",

@@ -17,6 +17,8 @@ from cxrcore.imaging.streams import TRUNCATED, bare_jpeg, bare_jpeg_2000, coded_
 warnings.filterwarnings("ignore", module=r"pydicom\.")
 pydicom.config.logger.propagate = False
 
+MANUFACTURER = "cxrlab"  # on the results that we write
+
 _KEPT = (
     *("SOPClassUID", "Modality", "BodyPartExamined", "ViewPosition"),
     *("Rows", "Columns", "SamplesPerPixel", "PlanarConfiguration", "PhotometricInterpretation"),
@@ -43,6 +45,8 @@ def open_dicom(data: bytes) -> Dataset:
     meta = dataset.file_meta
     if meta.get("MediaStorageSOPClassUID") == uid.MediaStorageDirectoryStorage:
         raise ImageError("This is a DICOMDIR, an index of other files, not an image.")
+    if dataset.get("Manufacturer") == MANUFACTURER:
+        raise ImageError("This is a result that cxrlab made, not a radiograph.")
     if "PixelData" not in dataset:
         if "Rows" in dataset or "Image" in uid.UID(meta.get("MediaStorageSOPClassUID", "")).name:
             raise ImageError(TRUNCATED)

@@ -17,6 +17,14 @@ class ImageError(CxrError):
     """A file that cannot be used as a radiograph. The message does not repeat its name."""
 
 
+class ImageTooLarge(ImageError):
+    """Past the limit on bytes or pixels."""
+
+
+class NotAnImage(ImageError):
+    """In no format that is read."""
+
+
 class ImageFile(Protocol):
     """Where an image's bytes are: a path, a zip member, an object in the portal's storage."""
 
@@ -68,12 +76,12 @@ class Radiograph:
 
 def check_length(length: int) -> None:
     if length > MAX_BYTES:
-        raise ImageError(f"The file is larger than the limit of {MAX_BYTES >> 20} MB.")
+        raise ImageTooLarge(f"The file is larger than the limit of {MAX_BYTES >> 20} MB.")
 
 
 def check_size(width: int, height: int) -> None:
     if width * height > MAX_PIXELS:
-        raise ImageError(
+        raise ImageTooLarge(
             f"The image is {width}×{height}, over the limit of {MAX_PIXELS // 10**6} megapixels."
         )
 

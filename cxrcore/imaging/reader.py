@@ -5,7 +5,7 @@ from collections.abc import Iterator
 from contextlib import contextmanager
 from pathlib import Path
 
-from cxrcore.imaging.radiograph import ImageError, ImageFile, Radiograph, check_length
+from cxrcore.imaging.radiograph import ImageError, ImageFile, NotAnImage, Radiograph, check_length
 from cxrcore.imaging.raster import raster_format, read_raster, scrub_raster
 
 NOT_AN_IMAGE = "Not an image in a known format (DICOM, PNG, JPEG, TIFF, WebP, BMP, GIF, JPEG 2000)."
@@ -43,7 +43,7 @@ def read_radiograph(source: ImageFile | bytes) -> Radiograph:
 
 
 def scrub(data: bytes, radiograph: Radiograph | None = None) -> bytes:
-    """The same picture with no identifying header. Passing it decoded can save a second decoding."""
+    """The same picture with no identifying header. Given `radiograph`, nothing is decoded."""
     with _decoding(data) as is_dicom:
         if not is_dicom:
             return scrub_raster(data, radiograph)
@@ -58,7 +58,7 @@ def _decoding(data: bytes) -> Iterator[bool]:
     if not data:
         raise ImageError("The file is empty.")
     if not (suffix := file_suffix(data)):
-        raise ImageError(NOT_AN_IMAGE)
+        raise NotAnImage(NOT_AN_IMAGE)
     try:
         yield suffix == ".dcm"
     except ImageError:

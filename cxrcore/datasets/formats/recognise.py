@@ -56,7 +56,7 @@ class Recogniser:
         suffix = PurePosixPath(name).suffix.lower()
         if suffix in (".xls", ".xlsx", ".ods"):
             raise CxrError("Workbooks are not read. Save the sheet as “CSV UTF-8”.")
-        data = _inflate(read_file(file)) if suffix == ".gz" else read_file(file)
+        data = inflate(read_file(file)) if suffix == ".gz" else read_file(file)
         if suffix in (".csv", ".tsv", ".gz") or (suffix == ".txt" and _has_header(data)):
             bad: list[Skipped] = []
             table = read_table(data, lambda n, why: bad.append(Skipped(f"{name}, line {n}", why)))
@@ -83,7 +83,7 @@ class Recogniser:
             lines = enumerate(map(str.strip, text.splitlines()), 1)
             rows = [Row(line, f"line {n}", facts={"split": split}) for n, line in lines if line]
             return LabelFile(name, "", rows)
-        return None
+        return LabelFile(name, "", []) if "ImageSets/" in name else None  # VOC's other lists
 
     def _nearest_names(self, name: str) -> dict[int, str]:
         while name:
@@ -99,8 +99,11 @@ class Recogniser:
                     appearances |= studies
                     del self._tables[name]
         unknown = []
+        wanted = set((columns or {}).values()) - {""}
+        if wanted and not any(set(table.columns) >= wanted for table, _ in self._tables.values()):
+            raise CxrError(f"No table has the columns: {', '.join(sorted(wanted))}.")
         for name, (table, bad) in self._tables.items():
-            mapped = bool(columns) and set(table.columns) >= set((columns or {}).values())
+            mapped = wanted and set(table.columns) >= wanted
             with self._reading(name):
                 if mapped:
                     self._guess(name, table, bad, columns)
@@ -129,9 +132,12 @@ class Recogniser:
         chosen: Mapping[str, str] | None,
         facts_only: bool = False,
     ) -> None:
-        columns = dict(chosen) if chosen else guess_columns(table.columns)
-        if not chosen and (header := self._image_column(name, table, columns.get("image"))):
-            columns = guess_columns(h for h in table.columns if h != header) | {"image": header}
+        chosen = dict(chosen or {})
+        guess = guess_columns(table.columns).get("image")
+        if "image" not in chosen and (header := self._image_column(name, table, guess)):
+            chosen["image"] = header
+        columns = guess_columns(h for h in table.columns if h not in chosen.values()) | chosen
+        columns = {field: header for field, header in columns.items() if header}
         if facts_only:
             columns = {f: columns[f] for f in ("image", "patient", "sex", "age") if f in columns}
         problem = ""
@@ -169,7 +175,7 @@ def _numeric(text: str) -> bool:
     return not text.strip() or text.lstrip()[0].isdigit()
 
 
-def _inflate(data: bytes) -> bytes:
+def inflate(data: bytes) -> bytes:
     try:
         return read_file(gzip.GzipFile(fileobj=io.BytesIO(data)).read(MAX_BYTES + 1))
     except (OSError, EOFError, zlib.error):
