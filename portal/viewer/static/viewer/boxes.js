@@ -1,4 +1,4 @@
-// Draws boxes over the image. A box is {label, xyxy, kind, score?, reader?, selected?}.
+// Draws boxes over the image. A box is {label, xyxy, kind, score?, reader?, colour?, selected?}.
 
 import { svg } from "./dom.js";
 
@@ -30,7 +30,7 @@ export function drawBoxes(layer, boxes, colours, viewport) {
     captions.push({ x: x0, y });
     return svg(
       "g",
-      { class: `box ${box.kind}${box.selected ? " selected" : ""}`, color: colours[box.label] ?? "#fff" },
+      { class: `box ${box.kind}${box.selected ? " selected" : ""}`, color: box.colour ?? colours[box.label] ?? "#fff" },
       svg("rect", { class: "halo", ...outline }),
       svg("rect", { class: "outline", ...outline }),
       svg("text", { x: x0 + 3, y }, caption(box)),

@@ -1,0 +1,1 @@
+"""The reading room: reading studies, blind reads, consensus and adjudication."""

@@ -1,0 +1,1 @@
+"""The rules of reading. Rows are locked in the order worklist, case, item, membership."""
