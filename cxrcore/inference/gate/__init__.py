@@ -6,7 +6,7 @@ regression on edge histograms, fitted to tell the training chests from synthetic
 
 from dataclasses import asdict, dataclass
 from pathlib import Path
-from typing import Self
+from typing import NamedTuple, Self
 
 import numpy as np
 from numpy.typing import NDArray
@@ -35,8 +35,7 @@ UNFAMILIAR = "This image is unlike those that the model was trained on. Treat th
 Floats = NDArray[np.float32]
 
 
-@dataclass(frozen=True)
-class Verdict:
+class Verdict(NamedTuple):
     reason: str | None = None  # why the image gets no diagnosis
     warning: str | None = None
 

@@ -47,13 +47,13 @@ def _texture(chest: Picture, rng: Generator) -> Picture:
 
 def _reframed(chest: Picture, rng: Generator) -> Picture:
     """The chest as another radiographer might have framed it."""
-    zoom = rng.uniform(0.78, 1.22)
+    zoom = 0.68 * 1.9 ** rng.random()
     width, height = zoom * rng.uniform(0.84, 1.18, 2)
     x, y = rng.normal(0.5, (0.04, 0.07))
     border = rng.choice([cv2.BORDER_REPLICATE, cv2.BORDER_CONSTANT])
     # Hospitals differ in how far they even out the exposure, and patients in how their ribs show.
     chest = chest - rng.uniform(0, 0.75) ** 2 * (cv2.blur(chest, (15, 15)) - chest.mean())
-    chest = chest + rng.random() * (cv2.blur(chest, (3, 5)) - chest)
+    chest = chest + rng.uniform(-0.4, 1) * (cv2.blur(chest, (3, 5)) - chest)
     chest = chest + _clouds(rng, 4) * rng.uniform(0, 0.5) * chest.std()
     return _window(chest, x, y, width, height, rng.normal(0, 5), border)
 
@@ -66,6 +66,29 @@ def _diseased(chest: Picture, rng: Generator) -> Picture:
     return _reframed(chest + opacity * rng.uniform(0.4, 0.9) * np.maximum(tissue - chest, 0), rng)
 
 
+def _frontal(chest: Picture, rng: Generator) -> Picture:
+    """A drawn chest of any build, so that a gate fitted on adults knows children, and back."""
+    draw = rng.uniform
+    apex, base, half = draw(0.02, 0.25), draw(0.55, 0.9), draw(0.3, 0.48)
+    outwards = abs(_X - 0.5)
+    if rng.random() < 0.55:  # an adult, with shoulders
+        arms = _oval(0.5, apex + 0.2, draw(0.5, 0.9), draw(0.15, 0.3), 0.5) * draw(0, 0.8)
+        trunk = np.maximum(arms, _oval(0.5, 0.8, half + draw(0.07, 0.3), draw(0.75, 1.1), 0.35))
+        lucency, bone = draw(0.3, 0.75), draw(0, 0.03)
+    else:  # an infant: a bell with the arms raised, hazy lungs and plain ribs
+        trunk = _oval(0.5, 0.9, half + draw(0.03, 0.12), draw(1, 1.8), 0.25)
+        apex, base, lucency, bone = apex / 2, max(base, 0.7), draw(0.15, 0.55), draw(0.02, 0.07)
+    cage = _oval(0.5, base, half * 1.05, (base - apex) * 1.1, 0.2)
+    spine = np.exp(-((outwards / draw(0.06, 0.12)) ** 2))
+    heart = _oval(draw(0.52, 0.58), base - 0.1, half * draw(0.35, 0.6), draw(0.15, 0.35), 0.35)
+    domes = _oval(0.5 - half / 2, base + draw(0.28, 0.4), half * 0.9, 0.4, 0.15)
+    air = cage * (1 - spine) * (1 - heart) * (1 - np.maximum(domes, domes[:, ::-1]))
+    ribs = np.sin((_Y - draw(0.2, 1.2) * outwards**2 / half * _Y**0.5) * draw(60, 85)) * bone
+    detail = (chest - cv2.blur(chest, (7, 7))) * draw(0.2, 1)
+    body = trunk * (draw(0.4, 0.55) + draw(0.05, 0.3) * _Y) + 0.15 * spine
+    return _reframed(body * (1 - lucency * air) + detail * air + ribs * cage * (1 - spine), rng)
+
+
 def _lung(chest: Picture, rng: Generator) -> Picture:
     """One lung filling the frame, which is much how a lateral view looks."""
     x, y = 0.5 + rng.choice([-1, 1]) * rng.uniform(0.2, 0.3), rng.uniform(0.45, 0.55)
@@ -76,15 +99,17 @@ def _lung(chest: Picture, rng: Generator) -> Picture:
 def _lateral(chest: Picture, rng: Generator) -> Picture:
     """A trunk from the side: one lung field, between the shoulders, the spine and the heart."""
     draw = rng.uniform
-    x, width, lean = draw(0.4, 0.6), draw(0.33, 0.6), draw(-0.1, 0.25)
+    x, width, lean = draw(0.35, 0.65), draw(0.28, 0.6), draw(-0.1, 0.3)
+    apex, base = draw(0, 0.25), draw(0.48, 0.85)
     trunk = _oval(x, draw(0.55, 0.7), width, draw(0.65, 1.1), draw(0.1, 0.4), lean)
-    lung = _oval(x, draw(0.48, 0.6), width * draw(0.6, 0.85), draw(0.35, 0.55), 0.5, lean)
-    belly = _oval(x + draw(0, 0.25), 1.1, draw(0.4, 0.7), draw(0.3, 0.55), 0.12)
-    heart = _oval(x + width * draw(0.2, 0.5), draw(0.5, 0.65), 0.18, 0.22, 0.7) * draw(0.2, 0.7)
+    lung = _oval(x, base - 0.1, width * draw(0.6, 0.9), base - apex - 0.05, 0.5, lean)
+    belly = _oval(x + draw(0, 0.25), base + 0.5, draw(0.4, 0.8), 0.5, draw(0.1, 0.3))
+    heart = _oval(x + width * draw(0.2, 0.5), base - 0.1, 0.18, 0.22, 0.7) * draw(0.2, 0.7)
     shoulders = _oval(x - draw(0, 0.15), 0, 0.25, draw(0.2, 0.45), 1) * draw(0, 1)
     air = lung * (1 - belly) * (1 - heart) * (1 - shoulders)
     detail = _texture(chest, rng) * draw(0.4, 1.2) + _clouds(rng, 8) * 0.03
-    return trunk * (0.75 - draw(0.3, 0.6) * air + detail * (1 - 0.7 * belly))
+    spine = _oval(x - width * draw(0.2, 0.6), 0.6, 0.1, 1, 1, lean) * draw(0, 0.2)
+    return trunk * (0.7 + spine - draw(0.3, 0.6) * air + detail * (1 - 0.7 * belly))
 
 
 def _limb(chest: Picture, rng: Generator) -> Picture:
@@ -158,9 +183,9 @@ def _noise(chest: Picture, rng: Generator) -> Picture:
 
 Maker = Callable[[Picture, Generator], Picture]
 
-CHESTS: tuple[Maker, ...] = (_reframed, _reframed, _diseased)
+CHESTS: tuple[Maker, ...] = (_reframed, _frontal, _reframed, _frontal, _diseased)
 DECOYS: tuple[Maker, ...] = (
-    *(_lung, _lateral, _lateral, _limb, _slice, _turned),
+    *(_lung, _lateral, _lateral, _lateral, _limb, _slice, _turned),
     *(_negative, _fragment, _scene, _subject, _page, _noise, _noise),
 )
 
