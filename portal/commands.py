@@ -6,10 +6,7 @@ from typing import Annotated
 
 import typer
 
-
-def listen() -> None:
-    """Receive DICOM."""
-
+from portal.clinic.cli import listen
 
 __all__ = ["admin", "listen", "serve", "worker"]
 

@@ -1,15 +1,24 @@
 """The one shape of every API error: {"error": {"code", "message"}}."""
 
+import logging
 from collections.abc import Iterator
 from typing import Any
 
-from django.core.exceptions import PermissionDenied, SuspiciousOperation
+from django.core.exceptions import (
+    PermissionDenied,
+    RequestDataTooBig,
+    SuspiciousOperation,
+    TooManyFilesSent,
+)
+from django.db import InterfaceError, OperationalError
 from django.http import Http404
-from rest_framework import exceptions, serializers
+from rest_framework import exceptions
 from rest_framework.response import Response
 from rest_framework.views import exception_handler
 
 from cxrcore.errors import CxrError
+
+logger = logging.getLogger(__name__)
 
 CODES = {
     400: "bad_request",
@@ -26,14 +35,15 @@ CODES = {
     503: "unavailable",
 }
 
-
-class ProblemSerializer(serializers.Serializer):
-    code = serializers.ChoiceField(list(CODES.values()))
-    message = serializers.CharField(help_text="The cause and the fix, for a person to read.")
-
-
-class ErrorSerializer(serializers.Serializer):
-    error = ProblemSerializer()
+_PROBLEM = {
+    "code": {"type": "string", "enum": list(CODES.values())},
+    "message": {"type": "string", "description": "The cause and the fix, for a person to read."},
+}
+ERROR_SCHEMA = {
+    "type": "object",
+    "properties": {"error": {"type": "object", "properties": _PROBLEM, "required": list(_PROBLEM)}},
+    "required": ["error"],
+}
 
 
 class Refusal(exceptions.APIException):
@@ -48,11 +58,6 @@ def error_body(status: int, message: str) -> dict[str, Any]:
     return {"error": {"code": CODES.get(status, CODES[400]), "message": message}}
 
 
-def error_responses(*statuses: int) -> dict[int, type[ErrorSerializer]]:
-    """For the `responses` of `extend_schema`."""
-    return dict.fromkeys(statuses, ErrorSerializer)
-
-
 def _sentences(detail: Any, field: str = "") -> Iterator[str]:
     if isinstance(detail, dict):
         for name, inner in detail.items():
@@ -64,15 +69,24 @@ def _sentences(detail: Any, field: str = "") -> Iterator[str]:
         yield f"{field}: {detail}" if field else str(detail)
 
 
-def handler(error: Exception, context: dict[str, Any]) -> Response | None:
+def handler(error: Exception, context: dict[str, Any]) -> Response:
     """DRF's EXCEPTION_HANDLER."""
-    if isinstance(error, CxrError | SuspiciousOperation):
-        error = Refusal(400, str(error))
-    elif isinstance(error, Http404):
-        error = exceptions.NotFound()
-    elif isinstance(error, PermissionDenied):
-        error = exceptions.PermissionDenied(str(error) or None)
+    match error:
+        case exceptions.APIException() | PermissionDenied():
+            pass
+        case Http404():
+            error = exceptions.NotFound()
+        case RequestDataTooBig() | TooManyFilesSent():
+            error = Refusal(413, "The form is too large. Send images as files, and many as a zip.")
+        case CxrError() | SuspiciousOperation():
+            error = Refusal(400, str(error))
+        case OperationalError() | InterfaceError():
+            logger.error("The database does not answer", exc_info=error)
+            error = Refusal(503, "The database does not answer. Try again shortly.", 5)
+        case _:
+            logger.error("An API request failed", exc_info=error)
+            error = Refusal(500, "The server failed. Its log has the details.")
     response = exception_handler(error, context)
-    if response is not None:
-        response.data = error_body(response.status_code, " ".join(_sentences(response.data)))
+    assert response
+    response.data = error_body(response.status_code, " ".join(_sentences(response.data)))
     return response

@@ -1,0 +1,85 @@
+"""Authentication, limits and errors, for every endpoint that takes a clinic's key."""
+
+import math
+from typing import Any
+
+from drf_spectacular.extensions import OpenApiAuthenticationExtension
+from rest_framework.authentication import BaseAuthentication
+from rest_framework.exceptions import AuthenticationFailed, NotAuthenticated, PermissionDenied
+from rest_framework.parsers import MultiPartParser
+from rest_framework.request import Request
+from rest_framework.response import Response
+from rest_framework.views import APIView
+
+from portal.accounts.tokens import bearer
+from portal.clinic.errors import Refusal
+from portal.clinic.models import Channel, Key, Outcome
+from portal.clinic.services import limits
+from portal.clinic.services.batches import TooManyBatches
+from portal.clinic.services.calls import Caller
+from portal.clinic.services.clinics import find_key
+from portal.clinic.services.serving import NoModel, UnknownModel
+
+
+class KeyAuthentication(BaseAuthentication):
+    def authenticate(self, request: Request) -> tuple[None, Key]:
+        if not (secret := bearer(request)):
+            raise NotAuthenticated("Send the clinic's key as `Authorization: Bearer KEY`.")
+        if not (key := find_key(secret)):
+            raise AuthenticationFailed("This key is unknown or revoked. Ask for a new one.")
+        return None, key
+
+    def authenticate_header(self, request: Request) -> str:
+        return "Bearer"
+
+
+class KeyScheme(OpenApiAuthenticationExtension):
+    target_class = KeyAuthentication
+    name = "clinicKey"
+
+    def get_security_definition(self, auto_schema: Any) -> dict[str, str]:
+        return {"type": "http", "scheme": "bearer", "description": "A clinic's key, cxrc_…"}
+
+
+class ClinicView(APIView):
+    authentication_classes = (KeyAuthentication,)
+    permission_classes = ()
+    parser_classes = (MultiPartParser,)
+    channel = Channel.REST
+    caller: Caller
+
+    def perform_content_negotiation(self, request: Request, force: bool = False) -> Any:
+        # Each endpoint has one format, whatever the client's Accept header asks for.
+        return super().perform_content_negotiation(request, force=True)
+
+    def initial(self, request: Request, *arguments: Any, **named: Any) -> None:
+        super().initial(request, *arguments, **named)
+        key = request.auth
+        assert isinstance(key, Key)
+        clinic = key.clinic
+        if clinic.suspended:
+            raise PermissionDenied("This clinic is suspended. Ask a manager of the project.")
+        self.caller = Caller(clinic.project_id, clinic, str(key), self.channel)
+        if wait := math.ceil(limits.rate_limit.wait(key.digest, clinic.requests_per_minute)):
+            allowance = f"This key may make {clinic.requests_per_minute:,} requests a minute."
+            raise Refusal(429, f"{allowance} Try again in {wait} s.", wait)
+
+    def handle_exception(self, error: Exception) -> Response:
+        match error:
+            case UnknownModel():
+                error = Refusal(404, str(error))
+            case NoModel():
+                error = Refusal(503, str(error), 60)
+            case TooManyBatches():
+                error = Refusal(429, str(error), 30)
+            case limits.Busy():
+                error = Refusal(503, "The server is at capacity. Try again in a second.", 1)
+        if isinstance(error, Refusal) and error.status_code in (429, 503):
+            self.caller.call(Outcome.LIMITED).save()
+        return super().handle_exception(error)
+
+
+def check_length(request: Request, limit: int) -> None:
+    """Before the body is parsed. The allowance is for the form around the files."""
+    if int(request.META.get("CONTENT_LENGTH") or 0) > limit + 2**16:
+        raise Refusal(413, f"The request is larger than the limit of {limit >> 20:,} MB.")

@@ -1,0 +1,1 @@
+"""What the pages, the API, the jobs and the listener all call."""
