@@ -1,3 +1,7 @@
-from django.urls import URLPattern
+from django.urls import path
 
-urlpatterns: list[URLPattern] = []
+from portal.datasets import api
+
+urlpatterns = [
+    path("projects/<slug:project>/datasets", api.DatasetList.as_view(), name="api-datasets"),
+]

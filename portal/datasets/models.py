@@ -66,7 +66,7 @@ class Dataset(models.Model):
     name = models.CharField(max_length=NAME_LENGTH)
     state = models.CharField(max_length=10, choices=State, default=State.DRAFT)
     origin = models.TextField(blank=True, help_text="Where the images came from, and on what terms")
-    # What the import found: formats, and the images shared with other datasets.
+    # What the import found: its format, conflicting copies, images that other datasets have too.
     report = models.JSONField(default=dict, blank=True)
     job = models.ForeignKey(Job, models.SET_NULL, null=True, blank=True, related_name="+")
     created_by = models.ForeignKey(
@@ -85,6 +85,18 @@ class Dataset(models.Model):
 
     def get_absolute_url(self) -> str:
         return reverse("datasets:detail", args=[self.project.slug, self.pk])
+
+    @property
+    def is_ready(self) -> bool:
+        return self.state == self.State.READY
+
+    @property
+    def upload_prefix(self) -> str:
+        return f"uploads/{self.project_id}/{self.pk}"
+
+    @property
+    def export_prefix(self) -> str:
+        return f"exports/{self.project_id}/{self.pk}"
 
 
 class Item(models.Model):
@@ -132,6 +144,10 @@ class Item(models.Model):
     def get_absolute_url(self) -> str:
         return reverse("datasets:item", args=[self.dataset.project.slug, self.pk])
 
+    @property
+    def file_name(self) -> str:
+        return self.name.rpartition("/")[2]
+
 
 class Skip(models.Model):
     """A file or row that an import left out."""
@@ -149,7 +165,7 @@ class Intake(models.Model):
 
     dataset = models.OneToOneField(Dataset, models.CASCADE, related_name="intake")
     server_path = models.TextField(blank=True)
-    # An upload is its files end to end, cut into parts: [[path, size], ...] tells them apart again.
+    # An upload is its files end to end, cut into parts. It lists [path, size, time] for each.
     manifest = models.JSONField(default=list, blank=True)
     upload_size = models.PositiveBigIntegerField(default=0)
     options = models.JSONField(default=dict, blank=True)
@@ -158,3 +174,23 @@ class Intake(models.Model):
 
     def __str__(self) -> str:
         return f"Files for {self.dataset}"
+
+
+class Export(models.Model):
+    """A zip of a dataset in one label format. It is made by a job, and kept for a day."""
+
+    dataset = models.ForeignKey(Dataset, models.CASCADE, related_name="exports")
+    format = models.CharField(max_length=20)
+    job = models.ForeignKey(Job, models.CASCADE, null=True, related_name="+")
+    size = models.PositiveBigIntegerField(null=True)  # set once the zip is stored
+    created = models.DateTimeField(auto_now_add=True)
+
+    class Meta:
+        ordering = ["-pk"]
+
+    def __str__(self) -> str:
+        return f"{self.dataset} as {self.format}"
+
+    @property
+    def key(self) -> str:
+        return f"{self.dataset.export_prefix}/{self.pk}.zip"

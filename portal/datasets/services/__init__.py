@@ -2,6 +2,7 @@
 
 from portal.datasets.services.counts import class_counts, has_boxes
 from portal.datasets.services.editing import clear_reference, set_excluded, set_reference
+from portal.datasets.services.importing import import_paths
 from portal.datasets.services.samples import image_ids, open_image, to_core, to_sample
 
 __all__ = [
@@ -9,6 +10,7 @@ __all__ = [
     "clear_reference",
     "has_boxes",
     "image_ids",
+    "import_paths",
     "open_image",
     "set_excluded",
     "set_reference",

@@ -15,20 +15,26 @@ class Summary:
     excluded: int = 0
     unlabelled: int = 0
     classes: dict[str, int] = field(default_factory=dict)
+    sources: set[str] = field(default_factory=set)
+    views: set[str] = field(default_factory=set)
     # Every set of labels in use. Matching on these finds a class on any database, by index.
-    label_sets: list[list[str]] = field(default_factory=list)
+    label_sets: set[tuple[str, ...]] = field(default_factory=set)
 
     def label_sets_with(self, label: str) -> list[list[str]]:
-        return [labels for labels in self.label_sets if label in labels]
+        return [list(labels) for labels in self.label_sets if label in labels]
 
 
 def summaries(datasets: Iterable[Dataset]) -> dict[int, Summary]:
     """By dataset id, in one query."""
     found = {dataset.pk: Summary() for dataset in datasets}
     classes: dict[int, Counter[str]] = defaultdict(Counter)
-    groups = Item.objects.filter(dataset__in=found).values_list("dataset", "excluded", "labels")
-    for pk, excluded, labels, count in groups.annotate(count=Count("*")):
-        found[pk].label_sets.append(labels)
+    groups = Item.objects.filter(dataset__in=found).values_list(
+        "dataset", "excluded", "labels", "source", "view"
+    )
+    for pk, excluded, labels, source, view, count in groups.annotate(count=Count("*")):
+        found[pk].label_sets.add(tuple(labels))
+        found[pk].sources.add(source)
+        found[pk].views.add(view)
         if excluded:
             found[pk].excluded += count
             continue

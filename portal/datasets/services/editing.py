@@ -9,6 +9,7 @@ from cxrcore.datasets.model import Box
 from cxrcore.errors import CxrError
 from portal.datasets.models import NAME_LENGTH, Dataset, Item, boxes_to_json
 from portal.datasets.services.counts import summary
+from portal.jobs.services import storable
 
 BATCH = 500
 
@@ -35,7 +36,7 @@ def set_excluded(items: QuerySet[Item], excluded: bool) -> int:
 
 def class_name(text: str) -> str:
     name = " ".join(text.split())
-    if not 0 < len(name) <= NAME_LENGTH:
+    if not (0 < len(name) <= NAME_LENGTH and name == storable(name)):
         raise CxrError(f"A class needs a name of 1 to {NAME_LENGTH} characters.")
     return name
 
@@ -70,7 +71,7 @@ def rename_classes(dataset: Dataset, names: Mapping[str, str]) -> dict[str, str]
     Returns the names that changed.
     """
     names = {old: class_name(new) for old, new in names.items() if old != new}
-    affected = [labels for labels in summary(dataset).label_sets if names.keys() & labels]
+    affected = [list(labels) for labels in summary(dataset).label_sets if names.keys() & labels]
     items = dataset.items.filter(labels__in=affected).select_for_update()
     by_labels: dict[tuple[str, ...], list[int]] = {}
     boxed = []

@@ -1,5 +1,7 @@
 """Deleting datasets, and then the stored images that nothing refers to any more."""
 
+from pathlib import PurePosixPath
+
 from django.core.files.storage import default_storage
 from django.db import transaction
 from django.db.models import (
@@ -7,6 +9,7 @@ from django.db.models import (
     ManyToManyRel,
     OuterRef,
     ProtectedError,
+    Q,
     QuerySet,
     RestrictedError,
 )
@@ -14,8 +17,9 @@ from django.db.models import (
 from cxrcore.errors import CxrError
 from cxrcore.parallel import batched
 from cxrcore.progress import OnProgress, Progress, silent
+from portal import storage
 from portal.accounts.models import Project
-from portal.datasets.models import Dataset, Image, thumbnail_key
+from portal.datasets.models import Dataset, Image
 from portal.datasets.services.uploads import discard_upload
 from portal.jobs import services as jobs
 from portal.jobs.models import ACTIVE
@@ -31,14 +35,16 @@ def lock_images(project: Project) -> None:
 def delete_dataset(dataset: Dataset) -> None:
     try:
         with transaction.atomic():
-            if dataset.job:
-                jobs.cancel(dataset.job)
+            for owner in (dataset, *dataset.exports.all()):
+                if owner.job:
+                    jobs.cancel(owner.job)
             Dataset.objects.filter(pk=dataset.pk).delete()
     except (ProtectedError, RestrictedError) as error:
         raise CxrError(
             f"{dataset} has reading studies, whose reads would be lost. Delete those first."
         ) from error
     discard_upload(dataset)
+    storage.delete_folder(dataset.export_prefix)
 
 
 def unused_images(project: Project) -> QuerySet[Image]:
@@ -55,17 +61,37 @@ def unused_images(project: Project) -> QuerySet[Image]:
 
 
 def purge_images(project: Project, on_progress: OnProgress = silent) -> None:
+    """Rows go before files, so that a crash leaves a stray file and never a missing one."""
     unused = list(unused_images(project).values_list("pk", flat=True))
-    filling = project.datasets.filter(state=Dataset.State.FILLING)
-    for number, batch in enumerate(batched(unused, BATCH)):
-        on_progress(Progress("Deleting unused images", number * BATCH, len(unused)))
+    for batch in batched(unused, BATCH):
         with transaction.atomic():
-            lock_images(project)
-            # An import stores a file before its row. It purges for us when it is done.
-            if filling.filter(job__state__in=ACTIVE).exists() or filling.filter(job=None).exists():
+            if _is_importing(project):
                 return
-            images = list(unused_images(project).filter(pk__in=batch).select_for_update())
-            Image.objects.filter(pk__in=[image.pk for image in images]).delete()
-            for image in images:
-                default_storage.delete(image.key)
-                default_storage.delete(thumbnail_key(project.pk, image.sha256))
+            # Locked, then asked again: an experiment may be taking hold of them just now.
+            list(project.images.filter(pk__in=batch).select_for_update().values_list("pk"))
+            unused_images(project).filter(pk__in=batch).delete()
+
+    folders = (f"{kind}/{project.pk}" for kind in ("images", "thumbnails"))
+    known = set(project.images.values_list("sha256", flat=True))
+    strays = [key for folder in folders for key in storage.keys(folder) if _sha(key) not in known]
+    for number, keys in enumerate(batched(strays, BATCH)):
+        on_progress(Progress("Deleting unused images", number * BATCH, len(strays)))
+        with transaction.atomic():
+            if _is_importing(project):
+                return
+            since = project.images.filter(sha256__in=map(_sha, keys))
+            known.update(since.values_list("sha256", flat=True))
+            for key in keys:
+                if _sha(key) not in known:
+                    default_storage.delete(key)
+
+
+def _sha(key: str) -> str:
+    return PurePosixPath(key).stem
+
+
+def _is_importing(project: Project) -> bool:
+    """An import stores a file before its row. None can start until this transaction ends."""
+    lock_images(project)
+    filling = project.datasets.filter(state=Dataset.State.FILLING)
+    return filling.filter(Q(job=None) | Q(job__state__in=ACTIVE)).exists()

@@ -1,8 +1,9 @@
 """Rows as cxrcore's samples, and back."""
 
-from collections.abc import Iterable
+from collections.abc import Iterable, Iterator
 
-from cxrcore.datasets import model as core
+from cxrcore import datasets as core
+from cxrcore.errors import CxrError
 from portal.accounts.models import Project
 from portal.datasets.models import (
     Dataset,
@@ -34,7 +35,10 @@ def open_image(project: Project, sha256: str) -> StoredFile:
 def image_ids(project: Project, sha256s: Iterable[str]) -> list[int]:
     """For a relation that keeps these images stored, whatever becomes of their datasets."""
     wanted = set(sha256s)
-    return [pk for pk, sha256 in project.images.values_list("pk", "sha256") if sha256 in wanted]
+    ids = [pk for pk, sha256 in project.images.values_list("pk", "sha256") if sha256 in wanted]
+    if len(ids) < len(wanted):
+        raise CxrError("Some of the images have been deleted with their dataset.")
+    return ids
 
 
 def to_sample(item: Item) -> core.Sample:
@@ -63,11 +67,15 @@ def to_item(sample: core.Sample, dataset: Dataset, image_id: int) -> Item:
     )
 
 
+def all_items(dataset: Dataset) -> Iterator[Item]:
+    items = dataset.items.select_related("image").defer("imported_labels", "imported_boxes")
+    return items.order_by("pk").iterator()
+
+
 def to_core(dataset: Dataset) -> core.Dataset:
     """The dataset as it stands now. Excluded images are among the skipped."""
     samples, skipped = [], []
-    items = dataset.items.select_related("image").defer("imported_labels", "imported_boxes")
-    for item in items.order_by("pk").iterator():
+    for item in all_items(dataset):
         if item.excluded:
             skipped.append(core.Skipped(item.name, "excluded by a manager"))
         else:

@@ -6,7 +6,6 @@ the import ends, is discarded, or is abandoned.
 """
 
 from collections.abc import Iterator
-from datetime import timedelta
 from io import BytesIO
 from math import ceil
 from pathlib import Path, PurePosixPath, PureWindowsPath
@@ -20,17 +19,11 @@ from cxrcore.errors import CxrError
 from cxrcore.progress import OnProgress, Progress
 from portal import storage
 from portal.datasets.models import Dataset, Intake
-from portal.jobs.models import ACTIVE
 from portal.jobs.services import storable
 
 PART_BYTES = 8 * 2**20
 MAX_FILES = 250_000
 MAX_MANIFEST_BYTES = 64 * 2**20
-KEEP_FOR = timedelta(hours=24)
-
-
-def upload_prefix(dataset: Dataset) -> str:
-    return f"uploads/{dataset.project_id}/{dataset.pk}"
 
 
 def check_manifest(manifest: Any) -> int:
@@ -43,16 +36,16 @@ def check_manifest(manifest: Any) -> int:
     folders: set[str] = set()
     for entry in manifest:
         match entry:
-            case [str(path), int(size)] if size >= 0:
+            case [str(path), int(size), int()] if size >= 0:
                 _check_path(path)
             case _:
-                raise CxrError("Each file of an upload needs a path and a size.")
+                raise CxrError("Each file of an upload needs a path, a size and a time.")
         parents = {str(parent) for parent in PurePosixPath(path).parents}
         if path in files or path in folders or parents & files:
             raise CxrError(f"Two files are called {path}. Upload the folders that hold them.")
         files.add(path)
         folders |= parents
-    total = sum(size for _, size in manifest)
+    total = sum(size for _, size, _ in manifest)
     if total > settings.MAX_UPLOAD_BYTES:
         raise CxrError(
             f"These files hold {filesizeformat(total)}, and an upload takes up to "
@@ -82,13 +75,13 @@ def part_count(intake: Intake) -> int:
 def store_part(intake: Intake, number: int, data: bytes) -> None:
     if not 0 < len(data) == min(PART_BYTES, intake.upload_size - number * PART_BYTES):
         raise CxrError(f"Part {number} is not the size that the list of files promised.")
-    storage.put(f"{upload_prefix(intake.dataset)}/{number}", data)
+    storage.put(f"{intake.dataset.upload_prefix}/{number}", data)
     if not Intake.objects.filter(pk=intake.pk).update(touched=timezone.now()):
         discard_upload(intake.dataset)  # it was discarded while this part was on its way
 
 
 def missing_parts(intake: Intake) -> list[int]:
-    stored = {key.rpartition("/")[2] for key in storage.keys(upload_prefix(intake.dataset))}
+    stored = {key.rpartition("/")[2] for key in storage.keys(intake.dataset.upload_prefix)}
     return [number for number in range(part_count(intake)) if str(number) not in stored]
 
 
@@ -100,11 +93,11 @@ def unpack(intake: Intake, folder: Path, on_progress: OnProgress) -> list[Path]:
     def parts() -> Iterator[BytesIO]:
         for number in range(part_count(intake)):
             on_progress(Progress("Collecting the upload", number, part_count(intake)))
-            key = f"{upload_prefix(intake.dataset)}/{number}"
+            key = f"{intake.dataset.upload_prefix}/{number}"
             yield BytesIO(storage.StoredFile(key).read_bytes())
 
     waiting, part = parts(), BytesIO()
-    for name, size in intake.manifest:
+    for name, size, _ in intake.manifest:
         (folder / name).parent.mkdir(parents=True, exist_ok=True)
         with (folder / name).open("wb") as file:
             while left := size - file.tell():
@@ -117,14 +110,4 @@ def unpack(intake: Intake, folder: Path, on_progress: OnProgress) -> list[Path]:
 
 
 def discard_upload(dataset: Dataset) -> None:
-    storage.delete_folder(upload_prefix(dataset))
-
-
-def expire_uploads() -> None:
-    """Delete the raw files of uploads that nobody has touched for a day."""
-    cutoff = timezone.now() - KEEP_FOR
-    idle = Intake.objects.filter(server_path="", touched__lt=cutoff).defer("manifest", "preview")
-    idle = idle.exclude(dataset__job__state__in=ACTIVE).exclude(dataset__job__finished__gte=cutoff)
-    for intake in idle.select_related("dataset"):
-        discard_upload(intake.dataset)
-        (intake.dataset if intake.dataset.state == Dataset.State.DRAFT else intake).delete()
+    storage.delete_folder(dataset.upload_prefix)

@@ -1,16 +1,15 @@
-// Filters apply at once, and the bulk bar follows the selection. Shift extends it.
+// Addresses hold only the filters in use. The bulk bar follows the selection; Shift extends it.
 
 const filters = document.querySelector("#filters");
-filters.addEventListener("change", () => filters.requestSubmit());
 filters.addEventListener("formdata", ({ formData }) => {
   for (const [name, value] of [...formData]) if (!value) formData.delete(name);
 });
 
 const bulk = document.querySelector("#bulk");
-if (bulk) {
+const page = bulk.querySelector("#select-page");
+if (page) {
   const boxes = [...bulk.querySelectorAll("input[name=items]")];
   const { everything } = bulk.elements;
-  const page = bulk.querySelector("#select-page");
   let anchor = null;
 
   const refresh = () => {
