@@ -8,14 +8,16 @@ for dead leaves nothing behind that passes for a result.
 import math
 from collections.abc import Iterator, Mapping, Sequence
 from contextlib import contextmanager
+from dataclasses import dataclass
+from pathlib import Path
 from typing import Any
 
 import pandas as pd
-from cxrcore.metrics.reading import read_predictions
 from django.core.files.storage import default_storage
 
 from cxrcore.errors import CxrError
 from cxrcore.inference.bundle import CARD, read_card
+from cxrcore.metrics.predictions import read_predictions
 from cxrcore.progress import Progress
 from cxrcore.studies.run import CHECKPOINT, EXTERNAL, PREDICTIONS, finish_study, run_fold
 from portal import storage
@@ -27,28 +29,45 @@ from portal.jobs.run import JobRun, Stopped
 from portal.jobs.services import enqueue
 
 
+@dataclass
+class EpochRecorder:
+    """Passes progress on. At an epoch's end it stores the figures, and any new checkpoint."""
+
+    run: JobRun
+    fold: Fold
+    checkpoint: Path
+    prefix: str
+    _stored_at: int = 0
+
+    def __call__(self, progress: Progress) -> None:
+        if progress.figures:
+            self._record(progress.figures)
+        self.run.progress(progress)
+
+    def _record(self, figures: Mapping[str, float]) -> None:
+        fold, epoch = self.fold, figures["epoch"]
+        previous, place = fold.checkpoint, f"{self.prefix}/epoch-{epoch}"
+        # Very short epochs share a checkpoint, so a resumed fold may repeat a few.
+        fold.history = [row for row in fold.history if row["epoch"] < epoch] + [_finite(figures)]
+        if (written := self.checkpoint.stat().st_mtime_ns) != self._stored_at:
+            self._stored_at, fold.checkpoint = written, f"{place}/{CHECKPOINT}"
+            storage.put(fold.checkpoint, self.checkpoint)
+        with _deleted_if_stopped(place), self.run.commit():
+            fold.save(update_fields=["checkpoint", "history"])
+            self.run.log(", ".join(f"{k.replace('_', ' ')} {v:.4g}" for k, v in figures.items()))
+        if previous not in ("", fold.checkpoint):
+            default_storage.delete(previous)
+
+
 def train_fold(run: JobRun, fold_id: int) -> None:
     fold = Fold.objects.select_related("experiment__project").get(pk=fold_id)
     folder = run.folder / "model"
     attempt = f"{fold.prefix}/attempt-{run.job.attempt}"
     if fold.checkpoint:
         storage.fetch(fold.checkpoint, folder / CHECKPOINT)
-        run.log(f"Resuming after epoch {len(fold.history)}.")
-
-    def on_progress(progress: Progress) -> None:
-        if progress.figures:
-            previous, epoch = fold.checkpoint, f"{attempt}/epoch-{len(fold.history) + 1}"
-            fold.checkpoint = f"{epoch}/{CHECKPOINT}"
-            fold.history.append(_finite(progress.figures))
-            storage.put(fold.checkpoint, folder / CHECKPOINT)
-            with _deleted_if_stopped(epoch), run.commit():
-                fold.save(update_fields=["checkpoint", "history"])
-                run.log(_epoch_line(progress.figures))
-            if previous:
-                default_storage.delete(previous)
-        run.progress(progress)
-
-    run_fold(load_study(fold.experiment), fold.number, folder, on_progress)
+        run.log("Resuming from the latest checkpoint.")
+    recorder = EpochRecorder(run, fold, folder / CHECKPOINT, attempt)
+    run_fold(load_study(fold.experiment), fold.number, folder, recorder)
 
     fold.output, fold.checkpoint = f"{attempt}/model", ""
     storage.put_folder(fold.output, folder)
@@ -108,9 +127,8 @@ def write_report(run: JobRun, experiment_id: int) -> None:
 
 
 def evaluate_model(run: JobRun, evaluation_id: int) -> None:
-    from cxrcore.studies.evaluation import evaluate
-
     from cxrcore.inference.predictor import Predictor
+    from cxrcore.studies.evaluation import evaluate
 
     evaluation = Evaluation.objects.select_related("bundle__project").get(pk=evaluation_id)
     bundle = evaluation.bundle
@@ -150,7 +168,3 @@ def _pool(folds: Sequence[Fold], name: str) -> pd.DataFrame | None:
 def _finite(figures: Mapping[str, float]) -> dict[str, Any]:
     """JSON has no NaN."""
     return {name: value if math.isfinite(value) else None for name, value in figures.items()}
-
-
-def _epoch_line(figures: Mapping[str, float]) -> str:
-    return ", ".join(f"{name.replace('_', ' ')} {value:.4g}" for name, value in figures.items())

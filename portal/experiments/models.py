@@ -9,7 +9,7 @@ from django.urls import reverse
 
 from portal.accounts.models import Project
 from portal.datasets.models import Dataset, Image
-from portal.jobs.models import Job, State
+from portal.jobs.models import ACTIVE, Job, State
 
 NAME_LENGTH = 200
 COMMENT_LENGTH = 2000
@@ -42,6 +42,14 @@ class Results(models.Model):
         return self.experiment if hasattr(self, "experiment") else self.evaluation
 
 
+class ExperimentQuerySet(models.QuerySet["Experiment"]):
+    def with_jobs(self) -> "ExperimentQuerySet":
+        """All that a state or a list needs, in two queries."""
+        folds = models.Prefetch("folds", Fold.objects.select_related("job"))
+        related = self.select_related("project", "user", "results", "report_job", "bundle")
+        return related.prefetch_related(folds)
+
+
 class Experiment(models.Model):
     """A frozen study: changes to its dataset no longer reach it."""
 
@@ -64,6 +72,8 @@ class Experiment(models.Model):
     user = models.ForeignKey(settings.AUTH_USER_MODEL, models.SET_NULL, null=True, related_name="+")
     created = models.DateTimeField(auto_now_add=True)
 
+    objects = ExperimentQuerySet.as_manager()
+
     class Meta:
         ordering = ["-pk"]
 
@@ -84,6 +94,18 @@ class Experiment(models.Model):
     @property
     def state(self) -> str:
         return State.DONE if self.results_id else _unfinished_state(self.jobs)
+
+    @property
+    def active(self) -> bool:
+        return self.state in ACTIVE
+
+    @property
+    def can_resume(self) -> bool:
+        return any(job.can_retry for job in self.jobs)
+
+    @property
+    def trained(self) -> int:
+        return sum(bool(fold.output) for fold in self.folds.all())
 
 
 class Fold(models.Model):
@@ -122,6 +144,9 @@ class Bundle(models.Model):
 
     def __str__(self) -> str:
         return str(self.experiment or f"{self.card['name']} {self.card['version']}")
+
+    def get_absolute_url(self) -> str:
+        return reverse("experiments:bundle", args=[self.project.slug, self.pk])
 
 
 class Evaluation(models.Model):
@@ -169,6 +194,10 @@ class Comment(models.Model):
 
     def __str__(self) -> str:
         return self.text
+
+    @property
+    def author(self) -> str:
+        return self.user.get_username() if self.user else "a former member"
 
 
 def _unfinished_state(jobs: Iterable[Job]) -> str:

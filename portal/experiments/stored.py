@@ -8,8 +8,8 @@ from functools import lru_cache, partial
 from typing import Any
 
 import pandas as pd
-from cxrcore.metrics.reading import read_predictions
 
+from cxrcore.metrics.predictions import read_predictions
 from cxrcore.studies.plan import Study
 from cxrcore.studies.run import EXTERNAL, PREDICTIONS
 from cxrcore.tables import write_table
@@ -40,6 +40,8 @@ def put_results(
     for name, text in files.items():
         storage.put(f"{prefix}/{name}", text.encode())
     summary = {
+        "classes": list(report.get("classes") or ()),
+        "boxes": predictions is not None and "boxes" in predictions,
         "accuracy": report.get("accuracy"),
         "interval": (report.get("intervals") or {}).get("accuracy"),
         "shortcut": report.get("audit", {}).get("shortcut"),

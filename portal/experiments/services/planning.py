@@ -132,6 +132,10 @@ class FoldRow:
     validation: Part
     test: Part
 
+    @property
+    def parts(self) -> tuple[Part, ...]:
+        return self.train, self.validation, self.test
+
 
 def fold_table(study: Study) -> list[FoldRow]:
     def count(rows: Sequence[int]) -> Part:
