@@ -118,6 +118,7 @@ class Item(models.Model):
     labelled_by = models.CharField(max_length=10, choices=LabelledBy, default=LabelledBy.IMPORT)
     imported_labels = models.JSONField(default=list, blank=True)
     imported_boxes = models.JSONField(default=list, blank=True)
+    imported_reads = models.JSONField(default=list, blank=True)  # [[reader, labels], ...]
     source = models.TextField(blank=True)
     view = models.TextField(blank=True)
     sex = models.TextField(blank=True)

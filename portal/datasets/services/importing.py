@@ -101,8 +101,9 @@ def _take(project_id: int, key: bytes, all_views: bool, entry: Entry) -> Outcome
 
 def _check_text(sample: Sample) -> None:
     facets = [*sample.labels, sample.source, sample.view, sample.sex]
-    readers = [box.reader for box in sample.boxes]
-    for text in (sample.name, sample.patient, " ".join(facets), " ".join(readers[:20])):
+    readers = {box.reader for box in sample.boxes} | {read.reader for read in sample.reads}
+    said = {label for read in sample.reads for label in read.labels}
+    for text in (sample.name, sample.patient, " ".join(facets), *readers, *said):
         if text != storable(text) or len(text.encode()) > MAX_TEXT_BYTES:
             raise ImageError("Its name, patient or labels are too long, or are not text.")
 

@@ -42,6 +42,9 @@ def image_ids(project: Project, sha256s: Iterable[str]) -> list[int]:
 
 
 def to_sample(item: Item) -> core.Sample:
+    # The source's readers speak only for the labels that came with it.
+    as_imported = item.labelled_by == Item.LabelledBy.IMPORT and item.labels == item.imported_labels
+    reads = item.imported_reads if as_imported else []
     return core.Sample(
         file=StoredFile(item.image.key),
         sha256=item.image.sha256,
@@ -50,6 +53,7 @@ def to_sample(item: Item) -> core.Sample:
         fingerprint=bytes(item.image.fingerprint),
         labels=tuple(item.labels),
         boxes=boxes_from_json(item.boxes),
+        reads=tuple(core.Read(reader, tuple(labels)) for reader, labels in reads),
         **{field: getattr(item, field) for field in SHARED_FIELDS},
     )
 
@@ -63,12 +67,13 @@ def to_item(sample: core.Sample, dataset: Dataset, image_id: int) -> Item:
         boxes=boxes,
         imported_labels=labels,
         imported_boxes=boxes,
+        imported_reads=[[read.reader, read.labels] for read in sample.reads],
         **{field: getattr(sample, field) for field in SHARED_FIELDS},
     )
 
 
 def all_items(dataset: Dataset) -> Iterator[Item]:
-    items = dataset.items.select_related("image").defer("imported_labels", "imported_boxes")
+    items = dataset.items.select_related("image").defer("imported_boxes")
     return items.order_by("pk").iterator()
 
 
