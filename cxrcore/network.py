@@ -1,5 +1,6 @@
 """What a plugin's network owes the training loop and the predictor."""
 
+from collections.abc import Callable, Iterable
 from dataclasses import dataclass
 from typing import Any
 
@@ -38,6 +39,13 @@ class Network(nn.Module):
     def load_pretrained(self) -> None:
         """Load the starting weights. Called before training if the recipe asks for them."""
         raise CxrError("This model has no pretrained weights. Set pretrained=false.")
+
+    def solve(self, batches: Callable[[], Iterable[tuple[Tensor, Targets]]]) -> None:
+        """Fit in closed form. Called in place of the epochs if no weight takes a gradient.
+
+        Each call of `batches` goes through every variant of every training image.
+        """
+        raise NotImplementedError
 
     def loss(self, outputs: Any, targets: Targets) -> Tensor:
         """The batch's mean loss, in training and in evaluation mode. Runs under autocast."""

@@ -32,7 +32,8 @@ def create_backbone(name: str, **options: Any) -> Any:
 
 def load_backbone(backbone: Any, recipe: Recipe) -> None:
     name, options = backbone.created_with
-    backbone.load_state_dict(pretrained_state(name, recipe, **options))
+    state = pretrained_state(name, recipe, **options)
+    backbone.load_state_dict({key: state[key] for key in backbone.state_dict()})  # it may be pruned
 
 
 def pretrained_state(name: str, recipe: Recipe, **options: Any) -> dict[str, Tensor]:

@@ -6,7 +6,7 @@ from pydantic import BaseModel, ConfigDict, Field, model_validator
 
 Preset = Literal["paper", "default", "smoke"]
 Split = Literal["patient", "image", "source"]
-Augmentation = Literal["none", "light", "strong", "paper-a", "paper-b"]
+Augmentation = Literal["none", "acquisition", "light", "strong", "paper-a", "paper-b"]
 
 
 class Recipe(BaseModel):
@@ -55,13 +55,15 @@ class Recipe(BaseModel):
     image_size: int = Field(default=256, ge=64, le=1280, description="Side of the network's input.")
     crop_margins: bool = Field(default=False, description="Cut blank margins before resizing.")
     equalise: bool = Field(
-        default=False, description="Equalise each image's histogram, so that exposure matters less."
+        default=False, description="Equalise local contrast (CLAHE) after resizing."
     )
     chest_boxes: bool = Field(
         default=False, description="If the data has no boxes, give each image one around the chest."
     )
     augmentation: Augmentation = Field(
-        default="light", description="Paper A's is its ×22 and paper B's its ×5."
+        default="light",
+        description="Acquisition changes exposure, compression and cropping, one at a time. "
+        "Paper A's is its ×22 and paper B's its ×5.",
     )
     views: int = Field(
         default=2, ge=1, le=32, description="Variants of each image that a frozen backbone sees."
@@ -77,7 +79,7 @@ class Recipe(BaseModel):
     patience: int = Field(
         default=0,
         ge=0,
-        description="Stop after this many epochs without gain, and keep the best. 0 keeps the last.",
+        description="Epochs without gain before stopping at the best one. 0 keeps the last.",
     )
     batch_size: int = Field(default=32, ge=2, le=1024, description="Images in each step.")
     optimizer: Literal["adam", "adamw", "sgd"] = Field(
@@ -97,7 +99,7 @@ class Recipe(BaseModel):
     )
     precision: Literal["auto", "float", "int8"] = Field(
         default="auto",
-        description="Of the compiled model. Auto lowers it only if validation answers stay the same.",
+        description="Of the compiled model. Auto lowers it if validation answers stay the same.",
     )
 
     @model_validator(mode="after")

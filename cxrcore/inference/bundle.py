@@ -5,7 +5,7 @@ from collections.abc import Iterable
 from pathlib import Path
 
 import numpy as np
-from safetensors.numpy import load_file, save_file
+from safetensors.numpy import load_file, save
 
 from cxrcore.errors import CxrError
 from cxrcore.files import replacing
@@ -46,7 +46,7 @@ def read_validation(folder: Path) -> tuple[np.ndarray, np.ndarray]:
 
 
 def write_validation(folder: Path, truth: np.ndarray, probabilities: np.ndarray) -> None:
-    save_file({"truth": truth, "probabilities": probabilities}, folder / VALIDATION)
+    (folder / VALIDATION).write_bytes(save({"truth": truth, "probabilities": probabilities}))
 
 
 def read_seen(folder: Path) -> set[str]:

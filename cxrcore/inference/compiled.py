@@ -36,7 +36,7 @@ class CompiledEngine:
         return cls(read_model(folder / (INT8 if precision == "int8" else ONNX)), precision)
 
     def run(self, inputs: np.ndarray, in_parallel: bool = False) -> np.ndarray:
-        """A lone call gets every core. Calls made `in_parallel` get one each, which is thriftier."""
+        """A lone call gets every core. Calls `in_parallel` get one each, which wastes less."""
         name = "_shared" if in_parallel else "_whole"
         if not hasattr(self._requests, name):
             with self._compiling:

@@ -113,10 +113,10 @@ class Predictor:
         except (CxrError, OSError) as error:
             return Result(file=name, status="error", reason=str(error), model=self._name), None
         display = radiograph.display()
-        reason, warning = self._gate.check(radiograph, gate_view(display))
-        if reason:
+        verdict = self._gate.check(radiograph, gate_view(display))
+        if reason := verdict.reason:
             return Result(file=name, status="rejected", reason=reason, model=self._name), None
-        warnings = [warning] if warning else []
+        warnings = [verdict.warning] if verdict.warning else []
         result = Result(file=name, status="ok", warnings=warnings, model=self._name)
         return result, prepare(display, self.card.recipe)
 

@@ -22,7 +22,7 @@ def prepare(display: np.ndarray, recipe: Recipe) -> Prepared:
     x0, y0, x1, y1 = content_box(display) if recipe.crop_margins else (0, 0, width, height)
     pixels = _resize(display[y0:y1, x0:x1], recipe.image_size)
     if recipe.equalise:
-        pixels = cv2.equalizeHist(pixels)
+        pixels = cv2.createCLAHE(clipLimit=2.0).apply(pixels)
     return Prepared(pixels, np.array([x0, y0, x1, y1], np.float32))
 
 

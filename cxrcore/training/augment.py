@@ -3,6 +3,7 @@
 import math
 from typing import NamedTuple
 
+import cv2
 import numpy as np
 import torch
 from torch import Tensor
@@ -24,6 +25,7 @@ class Change(NamedTuple):
     matrix: np.ndarray
     gamma: float = 1.0
     contrast: float = 1.0
+    quality: int = 0  # of a JPEG round trip, if any
 
 
 def affine(
@@ -56,6 +58,8 @@ def _draw_variant(kind: Augmentation, variant: int, rng: np.random.Generator) ->
         if variant < 12:
             return Change(FLIPS[1 + variant % 2] @ affine(270 * (variant >= 10)))
         return Change(affine(0, rng.uniform(0.8, 1.2), rng.uniform(-0.2, 0.2, 2)))
+    if kind == "acquisition":
+        return _acquisition(variant, rng)
     strength = 1 if kind == "light" else 2
     turn, zoom, across, down, gamma, contrast = strength * rng.uniform(-1, 1, 6)
     # Zooming leans inwards: clinics crop more often than they pad.
@@ -63,19 +67,40 @@ def _draw_variant(kind: Augmentation, variant: int, rng: np.random.Generator) ->
     return Change(FLIPS[variant % 2] @ matrix, math.exp(0.2 * gamma), math.exp(0.1 * contrast))
 
 
-def change_images(pixels: Tensor, changes: list[Change], side: int) -> Tensor:
+def _acquisition(variant: int, rng: np.random.Generator) -> Change:
+    """One change at a time: a model that saw them only together still fails on each alone."""
+    gamma = math.exp(rng.uniform(0.1, 0.4))
+    if variant % 3 == 1:
+        return Change(affine(), gamma)
+    if variant % 3 == 2:
+        return Change(affine(), 1 / gamma, quality=int(rng.integers(55, 95)))
+    left, right, top, bottom = rng.uniform(0, 0.14, 4)
+    window = np.diag([1 - (left + right) / 2, 1 - (top + bottom) / 2, 1])
+    window[:2, 2] = (left - right) / 2, (top - bottom) / 2
+    return Change(np.linalg.inv(window))
+
+
+def change_images(
+    pixels: Tensor, changes: list[Change], side: int, interpolation: str = "bilinear"
+) -> Tensor:
     """From uint8 [images, h, w] to the network's input, [images, 1, side, side]."""
     images = pixels.unsqueeze(1).float().div_(255)
     matrices = np.stack([change.matrix for change in changes])
     if side != pixels.shape[-1] or (matrices != np.eye(3)).any():
         inverse = send(torch.from_numpy(np.linalg.inv(matrices)[:, :2]).float(), pixels.device)
         grid = functional.affine_grid(inverse, [len(images), 1, side, side], align_corners=False)
-        images = functional.grid_sample(images, grid, align_corners=False)
-    tones = torch.tensor([change[1:] for change in changes])
+        images = functional.grid_sample(images, grid, interpolation, align_corners=False)
+        images = images.clamp_(0, 1)
+    tones = torch.tensor([(change.gamma, change.contrast) for change in changes])
     if (tones != 1).any():
         gamma, contrast = send(tones, pixels.device).T[..., None, None, None]
         images = images.clamp_(min=1e-6).log_().mul_(gamma).exp_()
         images = images.sub_(0.5).mul_(contrast).add_(0.5).clamp_(0, 1)
+    for image, change in zip(images, changes, strict=True):
+        if change.quality:
+            grey = image[0].mul(255).round().byte().cpu().numpy()
+            _, jpeg = cv2.imencode(".jpg", grey, [cv2.IMWRITE_JPEG_QUALITY, change.quality])
+            image[0] = torch.from_numpy(cv2.imdecode(jpeg, cv2.IMREAD_GRAYSCALE)) / 255
     return images
 
 

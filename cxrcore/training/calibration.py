@@ -13,7 +13,7 @@ from cxrcore.inference.card import Card
 def fit_calibration(
     card: Card, logits: np.ndarray, samples: Sequence[Sample]
 ) -> tuple[float, float]:
-    """Temperature scaling, and for a detector the bar for "no finding". Neither reorders classes."""
+    """Temperature scaling, and for a detector the bar for "no finding"."""
     truth = np.array(
         [[name in sample.labels for name in card.classes] for sample in samples], float
     )

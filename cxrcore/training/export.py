@@ -3,6 +3,8 @@
 import copy
 import logging
 import warnings
+from contextlib import redirect_stdout
+from io import StringIO
 from pathlib import Path
 from typing import Any
 
@@ -69,13 +71,14 @@ def same_answers(exact: np.ndarray, lowered: np.ndarray, truth: np.ndarray) -> b
 
 
 def _quantise(model: Any, examples: np.ndarray) -> Any:
-    from contextlib import redirect_stdout
-    from io import StringIO
-
     import nncf
 
     nncf.set_log_level(logging.ERROR)
-    attends = any(node.get_type_name() == "Softmax" for node in model.get_ops()[:-50])
+    names = [node.get_friendly_name() for node in model.get_ops()]
+    # A head on a frozen stem costs little and is sensitive, so it stays in float.
+    frozen = any(name.startswith("/stem/") for name in names)
+    head = [name for name in names if frozen and not name.startswith("/stem/")]
+    attends = any("/attn/" in name for name in names)
     with redirect_stdout(StringIO()):  # its progress bars have no switch
         return nncf.quantize(
             model,
@@ -83,4 +86,5 @@ def _quantise(model: Any, examples: np.ndarray) -> Any:
             subset_size=len(examples),
             preset=nncf.QuantizationPreset.MIXED,
             model_type=nncf.ModelType.TRANSFORMER if attends else None,
+            ignored_scope=nncf.IgnoredScope(names=head, validate=False),
         )

@@ -1,7 +1,9 @@
 """A frozen stem's output for each view of each image, computed once."""
 
 import hashlib
+import inspect
 from collections.abc import Sequence
+from pathlib import Path
 
 import numpy as np
 import torch
@@ -16,8 +18,10 @@ from cxrcore.training.images import Images, Shelf
 
 
 def fingerprint(module: nn.Module) -> str:
-    """Equal for modules of the same structure and weights."""
+    """Equal for modules of the same structure, code and weights."""
     hasher = hashlib.sha256(repr(module).encode())
+    for file in sorted({inspect.getfile(type(part)) for part in module.modules()}):
+        hasher.update(Path(file).read_bytes())
     for tensor in module.state_dict().values():
         hasher.update(tensor.cpu().contiguous().flatten().view(torch.uint8).numpy().data)
     return hasher.hexdigest()
@@ -69,7 +73,9 @@ class Features:
     def _compute(self, rows: Sequence[int]) -> np.ndarray:
         views = [self._views[row] for row in rows]
         pixels = self._images.pixels.take([view.sample for view in views])
-        inputs = change_images(pixels, [self.changes[view] for view in views], pixels.shape[-1])
+        changes = [self.changes[view] for view in views]
+        # Bilinear sampling would blur, and so mark, the augmented views.
+        inputs = change_images(pixels, changes, pixels.shape[-1], "bicubic")
         with torch.no_grad(), mixed_precision(self._device):
             outputs = self._stem.eval()(inputs).half().contiguous().cpu().numpy()
         for row, features in zip(rows, outputs, strict=True):

@@ -36,11 +36,13 @@ class Feed:
         self._class_weights = send(torch.tensor(self._weigh(card), dtype=torch.float32), device)
         self._features = None
         if stem is not None:
-            variants = sampling.variants(self.recipe)
-            views = [View(row) for row in range(len(samples))]
-            views += [view._replace(variant=v) for view in self.training for v in variants]
-            distinct = list(dict.fromkeys(views))
+            plain = map(View, range(len(samples)))
+            distinct = list(dict.fromkeys([*self.every_view(), *plain]))
             self._features = Features(stem, self.images, distinct, device, on_progress)
+
+    def every_view(self) -> list[View]:
+        variants = sampling.variants(self.recipe)
+        return [view._replace(variant=v) for v in variants for view in self.training]
 
     def batch(
         self, views: Sequence[View], rng: np.random.Generator, side: int = 0

@@ -6,7 +6,7 @@ from pathlib import Path
 
 import numpy as np
 import torch
-from safetensors.torch import save_file
+from safetensors.torch import save
 
 from cxrcore.datasets.folds import Fold
 from cxrcore.datasets.model import Sample
@@ -90,9 +90,9 @@ def fit_bundle(
 
 def _save_weights(network: Network, path: Path) -> str:
     """Returns a short digest of them."""
-    save_file({k: v.cpu().contiguous() for k, v in network.state_dict().items()}, path)
-    with path.open("rb") as file:
-        return hashlib.file_digest(file, "sha256").hexdigest()[:12]
+    data = save({name: w.cpu().contiguous() for name, w in network.state_dict().items()})
+    path.write_bytes(data)
+    return hashlib.sha256(data).hexdigest()[:12]
 
 
 def _compile(card: Card, trainer: Trainer, fold: Fold, folder: Path) -> Compiled:

@@ -23,7 +23,7 @@ CPU_BUDGET = 2 * 2**30
 
 
 class Shelf:
-    """Rows of one shape. Those that fit a budget stay on the device; the rest are read each time."""
+    """Rows of one shape. Those within a budget stay on the device; others are read each time."""
 
     def __init__(self, count: int, read: Callable[[int], np.ndarray], device: torch.device) -> None:
         self._count, self._read, self._device = count, read, device

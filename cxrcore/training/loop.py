@@ -28,6 +28,7 @@ class Trainer:
         self.network, self.feed, self.recipe, self._report = network, feed, feed.recipe, on_progress
         self.state = TrainingState(network, create_optimizer(network, self.recipe))
         self._trained = [w for w in network.parameters() if w.requires_grad]
+        self._epochs = self.recipe.epochs if self._trained else 1
         # Images in one pass. It halves when memory runs out, and gradients then accumulate.
         self._at_once = self.recipe.batch_size
 
@@ -38,13 +39,13 @@ class Trainer:
         next_save = 0.0
         while not self._finished():
             epoch, started = len(state.history), time.monotonic()
-            train_loss, steps = self.train_epoch(epoch)
+            train_loss, steps = self.train_epoch(epoch) if self._trained else self._solve()
             if not math.isfinite(train_loss):
                 raise CxrError(f"Training diverged in epoch {epoch + 1}. Lower learning_rate.")
             figures = {
                 "epoch": epoch + 1,
                 "train_loss": train_loss,
-                "validation_loss": self._validate(validation),
+                "validation_loss": self._mean_loss(validation),
                 "seconds": time.monotonic() - started,
             }
             state.history.append(figures)
@@ -53,7 +54,7 @@ class Trainer:
             if (now := time.monotonic()) >= next_save:
                 state.save(checkpoint)
                 next_save = now + 20 * (time.monotonic() - now)  # at most 5% of the time
-            total = self.recipe.epochs * steps
+            total = self._epochs * steps
             self._report(Progress("Training", (epoch + 1) * steps, total, figures))
         self.network.load_state_dict(state.best, strict=False)
 
@@ -64,7 +65,7 @@ class Trainer:
         torch.manual_seed(rng.integers(2**31))
         batches = draw_epoch(self.feed.training, self.feed.labels, self.recipe, rng)
         sides = draw_sides(len(batches), self.recipe, rng)
-        steps, losses = self.recipe.epochs * len(batches), []
+        steps, losses = self._epochs * len(batches), []
         self.network.train()
         for step, (views, side) in enumerate(
             zip(batches, sides, strict=True), epoch * len(batches)
@@ -83,6 +84,18 @@ class Trainer:
             with torch.no_grad():
                 decoded = self.network.decode(self.network(inputs))
             yield from decoded.float().cpu().numpy()
+
+    def _solve(self) -> tuple[float, int]:
+        views, rng = self.feed.every_view(), np.random.default_rng(self.recipe.seed)
+
+        def batches() -> Iterator[tuple[Tensor, Targets]]:
+            for done, part in enumerate(batched(views, 256)):
+                self._report(Progress("Training", done * 256, len(views)))
+                yield self.feed.batch(part, rng)
+
+        with torch.no_grad():
+            self.network.solve(batches)
+        return self._mean_loss([view.sample for view in self.feed.training]), 1
 
     def _backward(self, views: list[View], side: int, rng: np.random.Generator) -> Tensor:
         while True:
@@ -104,7 +117,7 @@ class Trainer:
             return self.network.loss(self.network(inputs), targets)
 
     @torch.no_grad()
-    def _validate(self, rows: Sequence[int]) -> float:
+    def _mean_loss(self, rows: Sequence[int]) -> float:
         losses = [self._loss(*batch) * len(batch[0]) for batch in self._plain_batches(rows)]
         return torch.stack(losses).sum().nan_to_num(1e9, 1e9).item() / len(rows)
 
@@ -120,4 +133,4 @@ class Trainer:
     def _finished(self) -> bool:
         done, patience = len(self.state.history), self.recipe.patience
         stalled = bool(done and patience) and done - 1 - self._best_epoch() >= patience
-        return stalled or done >= self.recipe.epochs
+        return stalled or done >= self._epochs

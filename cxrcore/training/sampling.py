@@ -23,8 +23,8 @@ def variants(recipe: Recipe) -> range:
         return range(1)
     if recipe.augmentation in PAPER_VARIANTS:
         return range(PAPER_VARIANTS[recipe.augmentation])
-    # Drawn afresh each time unless features are cached. Odd variants are mirrored.
-    return range(recipe.views) if recipe.freeze else range(1, 3)
+    # Unless features are cached, each is drawn afresh every time. Six cover every kind of change.
+    return range(recipe.views) if recipe.freeze else range(1, 7)
 
 
 def draw_epoch(

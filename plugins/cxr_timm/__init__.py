@@ -8,12 +8,20 @@ _FROZEN = {
     "freeze": True,
     "crop_margins": True,
 }
+_DETECTOR = {
+    **_FROZEN,
+    "equalise": True,
+    "batch_size": 24,
+    "learning_rate": 6e-3,
+    "weight_decay": 0.1,
+    "class_weights": False,
+}
 _SMOKE = {"backbone": "test_resnet", "batch_size": 8, "learning_rate": 3e-3}
 
 classifier = Plugin(
     name="timm-classifier",
     task="classification",
-    summary="Any timm backbone: frozen under an ensemble of heads, or trained whole",
+    summary="Any timm backbone: frozen under a kernel head, or trained whole",
     network="cxr_timm.classifier:create",
     presets={
         # Paper B's baselines. Its others are mobilenetv2_100.ra_in1k and vgg16.tv_in1k.
@@ -31,7 +39,13 @@ classifier = Plugin(
             "schedule": "step",
             "class_weights": False,
         },
-        "default": {**_FROZEN, "image_size": 224, "views": 4, "epochs": 20},
+        "default": {
+            **_FROZEN,
+            "image_size": 336,
+            "augmentation": "acquisition",
+            "views": 4,
+            "class_weights": False,
+        },
         "smoke": {**_SMOKE, "image_size": 64, "epochs": 12},
     },
     pace=5,
@@ -44,8 +58,8 @@ detector = Plugin(
     network="cxr_timm.detector:Detector",
     presets={
         # There is no paper to follow, so this is the default without the two-core budget.
-        "paper": {**_FROZEN, "image_size": 448, "views": 8, "epochs": 30, "batch_size": 16},
-        "default": {**_FROZEN, "image_size": 308, "views": 4, "epochs": 16, "batch_size": 16},
+        "paper": {**_DETECTOR, "image_size": 448, "views": 6, "epochs": 16},
+        "default": {**_DETECTOR, "image_size": 392, "views": 3, "epochs": 8},
         "smoke": {**_SMOKE, "image_size": 96, "epochs": 12},
     },
     pace=5,

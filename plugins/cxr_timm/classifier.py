@@ -1,6 +1,125 @@
-from cxrcore.pretrained import TimmClassifier
+"""A frozen backbone under kernel ridge regression, or a backbone trained whole.
+
+On a few thousand images the kernel is more accurate than a trained head, and takes seconds.
+"""
+
+from collections.abc import Callable, Iterable
+
+import torch
+from torch import Tensor
+from torch.nn import functional
+
+from cxr_timm.features import Levels
+from cxrcore.network import Classifier, Targets
+from cxrcore.pretrained import TimmClassifier, load_backbone
 from cxrcore.recipe import Recipe
 
+# Nyström's method: past this many examples, the rest shape the fit without being stored.
+LANDMARKS = 3072
+COMPONENTS = 768  # principal ones, kept so that bundles stay small
+SHARPNESS = 0.8
+RIDGE = 0.25
+# Regression scores lie between 0 and 1. This makes them rough logits, which core then calibrates.
+LOGIT_SCALE = 6
 
-def create(recipe: Recipe, num_classes: int) -> TimmClassifier:
+
+class Pooled(Levels):
+    """For each level: the whole image's mean, and the mean and spread over the lungs."""
+
+    def __init__(self, recipe: Recipe) -> None:
+        super().__init__(recipe, twelfths=(4, 6, 8))
+        self.side = recipe.image_size
+        self.width = sum(self.widths) * (3 + self.has_tokens)
+
+    def forward(self, images: Tensor) -> Tensor:
+        detail = images - self._blurred(images)
+        contrast = self._blurred(detail.square()).sqrt()
+        maps, pooled = self.levels(0.25 + 0.5 * images + 0.15 * detail / (contrast + 0.06))
+        for grid in maps:
+            n = int(grid.shape[1])
+            lungs = grid[:, n // 6 : n - n // 4, n // 8 : n - n // 8]
+            mean = lungs.mean((1, 2))
+            spread = (lungs - mean[:, None, None]).square().mean((1, 2)).sqrt()
+            pooled += [grid.mean((1, 2)), mean, spread]
+        return torch.cat(pooled, dim=1)
+
+    def _blurred(self, images: Tensor) -> Tensor:
+        coarse = functional.avg_pool2d(images, self.side // 7)
+        return functional.interpolate(coarse, self.side, mode="bilinear")
+
+
+class KernelClassifier(Classifier):
+    stem: Pooled
+    centre: Tensor
+    axes: Tensor
+    landmarks: Tensor
+    coefficients: Tensor
+    prior: Tensor
+
+    def __init__(self, recipe: Recipe, num_classes: int) -> None:
+        super().__init__()
+        self.recipe, self.stem = recipe, Pooled(recipe)
+        self.register_buffer("centre", torch.zeros(self.stem.width))
+        self.register_buffer("axes", torch.zeros(COMPONENTS, self.stem.width))
+        self.register_buffer("landmarks", torch.zeros(LANDMARKS, COMPONENTS))
+        self.register_buffer("coefficients", torch.zeros(LANDMARKS, num_classes))
+        self.register_buffer("prior", torch.zeros(num_classes))
+
+    def load_pretrained(self) -> None:
+        load_backbone(self.stem.backbone, self.recipe)
+
+    def forward(self, features: Tensor) -> Tensor:
+        # Large coefficients cancel each other, which bfloat16 is too coarse for.
+        with torch.autocast(features.device.type, enabled=False):
+            kernel = _kernel(self._project(features), self.landmarks)
+            return LOGIT_SCALE * (kernel @ self.coefficients + self.prior)
+
+    def solve(self, batches: Callable[[], Iterable[tuple[Tensor, Targets]]]) -> None:
+        points = self._choose_landmarks(batches())
+        used, classes = len(points), len(self.prior)
+        # In float64, and so on the CPU, which every machine has: Apple's GPUs lack it.
+        normal = RIDGE * _kernel(points, points).cpu().double()
+        moments = torch.zeros(used, classes, dtype=torch.float64)
+        for features, targets in batches():
+            kernel = _kernel(self._project(features), points).cpu().double()
+            weighted = kernel.T * targets.class_weights[targets.labels].cpu()
+            normal.addmm_(weighted, kernel)
+            moments += weighted @ (_one_hot(targets, classes) - self.prior).cpu().double()
+        normal.diagonal().add_(1e-5)  # copies of one picture would make it singular
+        self.coefficients[:used] = torch.linalg.solve(normal, moments).float()
+
+    def _choose_landmarks(self, batches: Iterable[tuple[Tensor, Targets]]) -> Tensor:
+        """A uniform sample of the examples, which also sets the axes and the classes' shares."""
+        kept, lots = self.axes[:0], torch.empty(0)
+        for features, targets in batches:
+            kept, lots = torch.cat([kept, features]), torch.cat([lots, torch.rand(len(features))])
+            lots, rows = lots.topk(min(LANDMARKS, len(lots)))
+            kept = kept[rows]
+            self.prior += targets.class_weights * _one_hot(targets, len(self.prior)).sum(0)
+        self.prior /= self.prior.sum()
+        self.centre, spread = kept.mean(0), kept.std(0)
+        spread += 0.05 * spread.mean() + 1e-8
+        standard = ((kept - self.centre) / spread).cpu()
+        axes = torch.svd_lowrank(standard, min(COMPONENTS, *standard.shape), niter=1)[2].T
+        radius = (standard.var(0).sum() / SHARPNESS).sqrt() + 1e-8
+        self.axes[: len(axes)] = (axes / radius).to(spread.device) / spread
+        self.landmarks[: len(kept)] = self._project(kept)
+        return self.landmarks[: len(kept)]
+
+    def _project(self, features: Tensor) -> Tensor:
+        return functional.linear(features.float() - self.centre, self.axes)
+
+
+def _kernel(these: Tensor, those: Tensor) -> Tensor:
+    lengths = these.square().sum(1, keepdim=True) + those.square().sum(1)
+    return (2 * functional.linear(these, those) - lengths).exp()
+
+
+def _one_hot(targets: Targets, classes: int) -> Tensor:
+    return functional.one_hot(targets.labels, classes)
+
+
+def create(recipe: Recipe, num_classes: int) -> Classifier:
+    if recipe.freeze:
+        return KernelClassifier(recipe, num_classes)
     return TimmClassifier(recipe.backbone, recipe, num_classes)
