@@ -43,7 +43,9 @@ class Detector(Network):
         channels = sum(features.widths)
         self.stem, self.body = (features, nn.Identity()) if recipe.freeze else (None, features)
         self.reduce = nn.Sequential(
-            nn.BatchNorm2d(channels, affine=False),
+            nn.BatchNorm2d(channels).requires_grad_(
+                False
+            ),  # spares a gradient as large as the input
             nn.Dropout2d(0.3 if recipe.freeze else 0),
             nn.Conv2d(channels, WIDTH, 1, bias=False),
             nn.BatchNorm2d(WIDTH),
@@ -66,9 +68,8 @@ class Detector(Network):
         load_backbone((self.stem or self.body).backbone, self.recipe)
 
     def forward(self, inputs: Tensor) -> Cells:
-        maps = self.body(inputs)
-        side, channels = map(int, maps.shape[2:])  # as plain numbers, which ONNX export needs
-        maps = self.reduce(maps.reshape(-1, side, side, channels).permute(0, 3, 1, 2))
+        maps = self.reduce(self.body(inputs).permute(0, 3, 1, 2))
+        side = int(maps.shape[-1])
         steps = (torch.arange(side, device=maps.device) + 0.5) / side
         grid = torch.stack(torch.meshgrid(steps, steps, indexing="ij")[::-1])
         maps = functional.relu(maps + self.place(grid[None] * 2 - 1))
