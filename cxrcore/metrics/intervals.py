@@ -61,7 +61,7 @@ def number(value: Any) -> float | None:
 
 
 def interval(draws: np.ndarray) -> list[float] | None:
-    """The middle 95% of the resamples. One of no width would claim a certainty that no data gives."""
+    """The middle 95% of the resamples. None if they all agree: that is no certainty."""
     defined = draws[1:][~np.isnan(draws[1:])]
     if not len(defined) or np.ptp(defined) < 1e-12:
         return None

@@ -1,7 +1,7 @@
 """Whether a score on this data can be believed.
 
 The rule: a class has a shortcut when a probe that cannot see the lungs tells it from the rest
-with an AUC of at least 0.85 on unseen patients, and that is three standard errors above chance.
+with an AUC of at least 0.90 on unseen patients, and that is three standard errors above chance.
 """
 
 from collections.abc import Sequence
@@ -19,7 +19,7 @@ from cxrcore.studies.leakage import explain_leakage, find_leakage
 from cxrcore.studies.probes import describe, held_out_scores
 from cxrcore.studies.wording import PROBE_NAMES, listed
 
-SHORTCUT_AUC = 0.85
+SHORTCUT_AUC = 0.90  # high, because the rim can hold the bases of the lungs
 STANDARD_ERRORS = 3
 _MOST_IN_CLASS = 600  # more would slow the probes without changing their verdict
 _FOLDS = 5
@@ -56,7 +56,9 @@ def audit(
     }
     return {
         "shortcut": any(verdict["shortcut"] for verdict in verdicts.values()),
+        "complete": all(verdict["bar"] for verdict in verdicts.values()),
         "verdict": _verdict(verdicts),
+        "shortcut_auc": SHORTCUT_AUC,
         "images": len(samples),
         "probed_images": len(chosen),
         "classes": verdicts,
@@ -117,12 +119,15 @@ def _verdict(classes: dict[str, dict[str, Any]]) -> str:
     if sentences:
         sentences.append(
             "A model can score well here by learning where images came from, and then fail "
-            "elsewhere. Take every class from the same sources, and test on another hospital's images."
+            "elsewhere. Take every class from the same sources, and test on another hospital's "
+            "images."
         )
     elif len(untested) < len(classes):
+        best = max(own[probe] or 0.5 for own in classes.values() for probe in PROBE_NAMES)
         sentences.append(
-            "The source, the file properties and the outer rim do not give any class away. "
-            "Only a test on another hospital's images can rule out other shortcuts."
+            "The source, the file properties and the outer rim give no class away (their best "
+            f"AUC is {best:.2f}). Only a test on another hospital's images can rule out "
+            "other shortcuts."
         )
     if untested:
         sentences.append(f"There are too few patients to audit {listed(untested)}.")

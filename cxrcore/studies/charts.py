@@ -40,7 +40,8 @@ def unit_axis(title: str) -> Spec:
 def name_axis(names: Sequence[str], **more: Any) -> Spec:
     """Names at 0, 1, 2..., so that a class called "10" is not read as a number."""
     ticks = {"tickvals": list(range(len(names))), "ticktext": [plain(name) for name in names]}
-    return {**ticks, "showgrid": False, "ticks": "", **more}
+    look = {"showgrid": False, "ticks": "", "ticklabelstandoff": 6, "ticklabeloverflow": "allow"}
+    return ticks | look | more
 
 
 def line(name: str, colour: str, points: Mapping[str, Any], **style: Any) -> Spec:
@@ -92,11 +93,17 @@ def dots(
 def chart(data: Sequence[Spec], x: Spec, y: Spec, height: int = 340, **more: Any) -> Spec:
     """The height grows with the legend, which lies below."""
     named = sum(trace.get("showlegend", True) for trace in data) * more.get("showlegend", True)
-    height += 19 * named if named > 4 else 0
+    height += 10 * named if named > 4 else 0
     return {"data": list(data), "layout": {"xaxis": x, "yaxis": y, "height": height, **more}}
 
 
-def forest(names: Sequence[str], data: Sequence[Spec], x: Spec, row: int = 30) -> Spec:
+def square(data: Sequence[Spec], x: str, y: str) -> Spec:
+    """Both axes from 0 to 1, and equally long."""
+    equal = {"scaleanchor": "x", "constrain": "domain", "constraintoward": "top"}
+    return chart(data, unit_axis(x) | {"constrain": "domain"}, unit_axis(y) | equal, height=380)
+
+
+def forest(names: Sequence[str], data: Sequence[Spec], x: Spec, row: int = 30, **more: Any) -> Spec:
     rows = name_axis(names, range=[len(names) - 0.5, -0.5])
     several = sum(trace.get("showlegend", True) for trace in data) > 1
-    return chart(data, x, rows, 90 + 30 * several + row * len(names), showlegend=several)
+    return chart(data, x, rows, 90 + 30 * several + row * len(names), showlegend=several, **more)

@@ -71,5 +71,6 @@ def _summary(report: Mapping[str, Any]) -> dict[str, Any]:
         "by_image": split_by_image(report),
         "left_out": sum(study.get("excluded", {}).values()),
         "shortcuts": [name for name, own in audit.get("classes", {}).items() if own["shortcut"]],
+        "audited": bool(audit.get("complete")),
         "study": {key: study[key] for key in ("paper", "claims") if key in study},
     }

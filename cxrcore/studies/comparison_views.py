@@ -5,6 +5,7 @@ from dataclasses import replace
 from typing import Any
 
 from cxrcore.colours import BLUE
+from cxrcore.datasets.labels import class_key, spellings
 from cxrcore.studies.charts import Figure, axis, dots, forest, guide
 from cxrcore.studies.sheet import Cell, Entry, Table
 from cxrcore.studies.tables import claims_table, headline
@@ -35,7 +36,7 @@ def comparison_tables(comparison: Comparison) -> dict[str, Table]:
             [
                 [name, own["images"] or 0, own["left_out"]]
                 + [cells.get(key, "") for key in keys]
-                + [listed(own["shortcuts"]) or "none found"]
+                + [listed(own["shortcuts"]) or ("none found" if own["audited"] else "not known")]
                 for name, own, cells in scored
             ],
         )
@@ -44,15 +45,17 @@ def comparison_tables(comparison: Comparison) -> dict[str, Table]:
         shared = [key for key in keys if any(key in own["difference"] for own in paired)]
         found["differences"] = Table(
             f"Difference from {_name(experiments[0])}",
-            "Paired: each resample of patients scores both experiments. A marked interval excludes "
-            "zero. It does not cover the luck of training, so repeat a close call with other seeds.",
+            "Paired: each resample of patients scores both experiments. A marked interval "
+            "excludes zero. It does not cover the luck of training, so repeat a close call with "
+            "other seeds.",
             ["Experiment", *(HEADLINE_NAMES[key] for key in shared)],
             [
                 [_name(own), *(_difference(own["difference"], key) for key in shared)]
                 for own in paired
             ],
         )
-    classes = sorted({name for own in experiments for name in own["classes"]})
+    usual = spellings(name for own in experiments for name in own["classes"])
+    classes = sorted(set(usual.values()))
     found["sensitivity"] = Table(
         "Sensitivity for each class",
         "",
@@ -72,8 +75,9 @@ def _difference(differences: Comparison, key: str) -> Entry:
     return Cell(own["value"], key, own["interval"], sign="+", flagged=low > 0 or high < 0)
 
 
-def _sensitivity(experiment: Comparison, name: str) -> Entry:
-    if name not in experiment["classes"]:
+def _sensitivity(experiment: Comparison, usual: str) -> Entry:
+    name = next((name for name in experiment["classes"] if class_key(name) == class_key(usual)), "")
+    if not name:
         return ""
     interval = experiment["intervals"]["classes"][name]["sensitivity"]
     return Cell(experiment["classes"][name]["sensitivity"], interval=interval)
@@ -94,7 +98,7 @@ def comparison_figures(comparison: Comparison) -> dict[str, Figure]:
         x = axis("Difference in overall accuracy", tickformat="+.1~%", hoverformat="+.1%")
         found["differences"] = Figure(
             "Paired difference",
-            f"From {_name(experiments[0])}. An interval that crosses zero shows no difference.",
+            f"From {_name(experiments[0])}. Where an interval crosses zero, neither is ahead.",
             forest([*map(_name, paired)], data, x, row=36),
         )
     return found

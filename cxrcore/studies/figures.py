@@ -16,6 +16,7 @@ from cxrcore.studies.charts import (
     guide,
     line,
     name_axis,
+    square,
     unit_axis,
 )
 from cxrcore.studies.wording import OVERALL, split_by_image
@@ -55,7 +56,12 @@ def _audit(report: Report) -> Named:
             (scored[name]["auc"], intervals[name]["auc"]) if name in scored else (None, None)
             for name in classes
         ]
-    data = [guide([at, at], [-0.5, len(classes)]) for at in (0.5, 0.85)]
+    data = [guide([at, at], [-0.5, len(classes)]) for at in (0.5, report["audit"]["shortcut_auc"])]
+    bands = [
+        {"type": "rect", "xref": "paper", "x0": 0, "x1": 1, "y0": row - 0.5, "y1": row + 0.5}
+        | {"fillcolor": NEUTRAL, "opacity": 0.1, "line": {"width": 0}, "layer": "below"}
+        for row in range(1, len(classes), 2)
+    ]
     for at, ((name, colour, symbol), points) in enumerate(series.items()):
         shift = 0.18 * (at - (len(series) - 1) / 2)
         rows = [(row + shift, value, ends) for row, (value, ends) in enumerate(points)]
@@ -65,7 +71,9 @@ def _audit(report: Report) -> Named:
         Figure(
             "What gives a class away",
             "Dotted lines mark chance and the bar for a shortcut.",
-            forest([*classes], data, axis("AUC against the rest", hoverformat=".3f"), row=48),
+            forest(
+                [*classes], data, axis("AUC against the rest", hoverformat=".3f"), 56, shapes=bands
+            ),
         ),
     )
 
@@ -85,7 +93,7 @@ def _confusion(report: Report) -> Named:
     ends = [-0.5, len(labels) - 0.5]
     spec = chart(
         [],
-        name_axis(labels, **axis("Predicted"), range=ends, showline=False),
+        name_axis(labels, **axis("Predicted"), range=ends, showline=False, autotickangles=[0, -45]),
         name_axis(labels, **axis("Truth"), range=ends[::-1], showline=False),
         height=220 + 44 * len(labels),
         width=300 + 52 * len(labels),
@@ -109,14 +117,12 @@ def _curves(report: Report) -> Named:
         ]
 
     diagonal = guide([0, 1], [0, 1])
-    roc = chart(
-        [diagonal, *lines("roc", "auc")], unit_axis("1 − specificity"), unit_axis("Sensitivity")
-    )
+    roc = square([diagonal, *lines("roc", "auc")], "1 − specificity", "Sensitivity")
     yield "roc", Figure("ROC", "Each class against the rest, with its AUC.", roc)
-    precision = chart(
+    precision = square(
         lines("precision_recall", "average_precision", shape="vh"),
-        unit_axis("Recall (sensitivity)"),
-        unit_axis("Precision (PPV)"),
+        "Recall (sensitivity)",
+        "Precision (PPV)",
     )
     caption = "Each class against the rest, with its average precision."
     yield "precision_recall", Figure("Precision and recall", caption, precision)
@@ -128,10 +134,10 @@ def _curves(report: Report) -> Named:
         marker = {"size": sizes, "opacity": 1, "line": {"width": 0}}
         text = [f"{count:,} images" for count in images]
         marked.append(trace | {"mode": "lines+markers", "marker": marker, "text": text})
-    calibration = chart(
-        [diagonal, *marked], unit_axis("Stated probability"), unit_axis("Observed frequency")
-    )
+    calibration = square([diagonal, *marked], "Stated probability", "Observed frequency")
     caption = "Honest probabilities lie on the diagonal. Larger dots hold more images."
+    if (error := report["calibration_error"]) is not None:
+        caption += f" The expected calibration error is {error:.3f}."
     yield "calibration", Figure("Calibration", caption, calibration)
 
     data = []
@@ -231,8 +237,7 @@ def loss_curves(histories: Mapping[str, Sequence[Mapping[str, float]]]) -> Figur
             trace = line(name, PALETTE[at % len(PALETTE)], points, dash=dash)
             trace |= {"legendgroup": str(at), "showlegend": dash == "solid"}
             data.append(trace | ({"mode": "lines+markers"} if len(epochs) < 10 else {}))
-    spec = chart(
-        [], axis("Epoch", tickformat="d"), axis("Loss", rangemode="tozero"), showlegend=True
-    )
-    caption = "Solid lines are validation, dotted lines training."
-    return Figure("Loss", caption, spec | {"data": data})
+    few = max(map(len, histories.values()), default=0) < 10
+    epoch = axis("Epoch", dtick=1) if few else axis("Epoch")
+    spec = chart(data, epoch, axis("Loss", rangemode="tozero"), height=300, showlegend=True)
+    return Figure("Loss", "Solid lines are validation, dotted lines training.", spec)

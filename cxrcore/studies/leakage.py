@@ -12,7 +12,7 @@ from cxrcore.studies.wording import counted
 def find_leakage(
     samples: Sequence[Sample], groups: Sequence[int], folds: Sequence[Fold]
 ) -> dict[str, Any]:
-    """`groups` joins a patient's images and their copies. Counts only: this travels with a model."""
+    """`groups` joins a patient's images and their copies. No names: this goes with a model."""
     sizes = Counter(groups)
     copies = defaultdict(list)
     for sample in samples:

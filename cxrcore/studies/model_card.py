@@ -35,7 +35,10 @@ def card_sections(report: Report) -> dict[str, dict[str, str]]:
     if recipe["pretrained"] or recipe["weights"]:
         start = "Weights from a local file" if recipe["weights"] else "Public pretrained weights"
         start += ", kept fixed" * recipe["freeze"]
-    readers = study["images_with_readers"]
+    size = f"{counted(study['images'], 'image')} of {counted(study['patients'], 'patient')}"
+    boxes = f" and {counted(study['boxes'], 'box', 'boxes')}" if study["boxes"] else ""
+    readers = counted(study["images_with_readers"], "image")
+    external = report["external"]
     return {
         "Purpose": {
             "Task": f"{study['task'].capitalize()} of {listed(study['classes'])} on frontal chest "
@@ -44,34 +47,27 @@ def card_sections(report: Report) -> dict[str, dict[str, str]]:
             "Intended use": DISCLAIMER,
         },
         "Data": {
-            "Images": f"{counted(study['images'], 'image')} of {counted(study['patients'], 'patient')}"
-            f", from {counted(len(study['sources']), 'source')}.",
+            "Images": f"{size}, from {counted(len(study['sources']), 'source')}.",
             "Exclusions": _counts(study["excluded"]) or "None.",
             "Sex": _counts(study["sex"]) or "Not recorded.",
             "Age": _age(study["age"]),
             "View": _counts(study["view"]) or "Not recorded.",
-            "Reference standard": "The labels"
-            + (f" and {counted(study['boxes'], 'box', 'boxes')}" if study["boxes"] else "")
-            + " that the data held when the study began. "
-            + (
-                f"Readers are named for {counted(readers, 'image')}."
-                if readers
-                else "No reader is named."
-            ),
+            "Reference standard": f"The labels{boxes} that the data held when the study began. "
+            f"Readers are named for {readers}.",
             "Preprocessing": f"{', '.join(steps).capitalize()}.",
-            "Split": f"{counted(tested, 'test fold')}. {_SPLITS[study['split']]} Early stopping and "
-            "calibration use a validation part of the training images.",
+            "Split": f"{counted(tested, 'test fold')}. {_SPLITS[study['split']]} Early stopping "
+            "and calibration use a validation part of the training images.",
         },
         "Model": {
-            "Network": f"{study['model']}, {recipe['preset']} preset. {study['summary']}",
+            "Network": f"{study['model']}, {recipe['preset']} preset. {study['summary'].rstrip('.')}.",
             **({"Paper": study["paper"]} if study["paper"] else {}),
             "Initialisation": f"{start}.",
             "Software": ", ".join(f"{name} {number}" for name, number in study["versions"].items()),
         },
         "Results": {
             "Internal test": _scores(report) if report["classes"] else "Not cross-validated.",
-            "External test": f"{_scores(report['external'])} {report['external']['overlap']['message']}"
-            if report["external"]
+            "External test": f"{_scores(external)} {external['overlap']['message']}"
+            if external
             else "None in this study.",
             "Uncertainty": "Ranges are 95% intervals from a bootstrap over patients.",
             "Audit": report["audit"]["verdict"],
@@ -122,7 +118,8 @@ def _age(age: Report | None) -> str:
     if not age:
         return "Not recorded."
     low, median, high = age["quartiles"]
-    return f"Median {median:.0f} (quartiles {low:.0f} to {high:.0f}), for {counted(age['known'], 'image')}."
+    known = counted(age["known"], "image")
+    return f"Median {median:.0f} (quartiles {low:.0f} to {high:.0f}), known for {known}."
 
 
 def _scores(report: Report) -> str:

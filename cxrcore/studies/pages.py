@@ -19,6 +19,7 @@ from markupsafe import Markup
 from cxrcore import DISCLAIMER
 from cxrcore.colours import class_colours
 from cxrcore.studies import wording
+from cxrcore.studies.charts import Figure
 from cxrcore.studies.comparison_views import comparison_figures, comparison_tables
 from cxrcore.studies.figures import figures, loss_curves
 from cxrcore.studies.model_card import FOR_THE_AUTHORS, card_sections, card_tables
@@ -71,7 +72,11 @@ def comparison_html(comparison: Report) -> Markup:
 
 
 def loss_html(histories: Mapping[str, Sequence[Mapping[str, float]]]) -> Markup:
-    return _render("loss.html", figure=loss_curves(histories))
+    return figures_html({"loss": loss_curves(histories)})
+
+
+def figures_html(figures: Mapping[str, Figure]) -> Markup:
+    return _render("figures.html", figures=figures)
 
 
 def standalone_html(report: Report, errors: Sequence[Report] = ()) -> str:

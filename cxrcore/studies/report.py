@@ -74,13 +74,8 @@ def count_reasons(skipped: Iterable[Skipped]) -> dict[str, int]:
 
 def exclusion_notes(excluded: Mapping[str, int]) -> list[str]:
     reasons = "; ".join(f"{reason} ({count:,})" for reason, count in excluded.items())
-    return (
-        [
-            f"Left out {counted(sum(excluded.values()), 'image or row', 'images or rows')}: {reasons}."
-        ]
-        if excluded
-        else []
-    )
+    total = counted(sum(excluded.values()), "image or row", "images or rows")
+    return [f"Left out {total}: {reasons}."] if excluded else []
 
 
 def score_notes(metrics: Mapping[str, Any]) -> list[str]:
@@ -118,9 +113,7 @@ def _limits(report: Mapping[str, Any]) -> list[str]:
                 "may not be reading the lungs."
             )
     if report["study"]["split"] == "image":
-        limits.append(
-            "Its scores come from a split by image, which leaks patients and flatters them."
-        )
+        limits.append("Its scores come from a split by image, which leaks patients.")
     if report["accuracy"] is None:
         limits.append("The model was not cross-validated.")
     external = report["external"]

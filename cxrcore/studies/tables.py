@@ -78,8 +78,8 @@ def _audit(report: Report) -> Named:
         Table(
             "AUC without the lungs",
             "How well each class is told from the rest, on unseen patients; 0.5 is chance. "
-            "A shortcut is an AUC of 0.85 or more that chance cannot explain. "
-            "“No clue” means that every image is alike in that respect.",
+            f"A shortcut is an AUC of {audit['shortcut_auc']:.2f} or more that chance cannot "
+            "explain. “No clue” means that every image is alike in that respect.",
             ["Class", "Images", "Source", "File properties", "Outer rim", *model, "Shortcut"],
             rows,
         ),
@@ -248,9 +248,11 @@ def claims_table(report: Report) -> Table | None:
         ours["Top box true at IoU 0.45 and confidence 0.10"] = Cell(
             boxes["paper_a"], interval=boxes["intervals"]["paper_a"]
         )
+        if boxes["baseline"]:
+            ours["The same, for the typical box"] = Cell(boxes["baseline"]["paper_a"])
     return Table(
         "Beside the paper",
-        f"Claims are from: {report['study']['paper']}. Its data and split differ from these, "
+        f"Claims are from: {report['study']['paper']}. Its data and split may differ, "
         "so compare like measures only, and loosely.",
         ["From", "Measure", "Value"],
         [["The paper", claim["measure"], Cell(claim["value"])] for claim in claims],

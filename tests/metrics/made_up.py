@@ -8,6 +8,8 @@ import numpy as np
 from cxrcore.datasets.model import Box, Dataset, Sample
 from cxrcore.metrics.predictions import Prediction, to_table
 from cxrcore.metrics.typical import place_boxes, typical_boxes
+from cxrcore.registry import get_plugin
+from cxrcore.studies.plan import plan_study
 
 CLASSES = ("COVID-19", "No finding", "Pneumonia")
 
@@ -65,3 +67,17 @@ def detector_answers(count=120, classes=("Mass", "No finding", "Nodule"), seed=0
         made.append(replace(answer, sample=boxed, boxes=boxes))
     typical = typical_boxes(answer.sample for answer in made)
     return [replace(one, typical_boxes=place_boxes(typical, one.sample)) for one in made]
+
+
+def study(data=None, preset="default", **changes):
+    recipe = get_plugin("darkcovidnet-modified").recipe(preset, **changes)
+    return plan_study(data or dataset(), recipe)
+
+
+def audited(classes=CLASSES):
+    """An audit that found the first class in the rim."""
+    quiet = {"images": 20, "bar": 0.9, "source": None, "file": None, "intervals": {"rim": None}}
+    found = {name: quiet | {"shortcut": False, "probes": [], "rim": 0.5} for name in classes}
+    found[classes[0]] |= {"shortcut": True, "probes": ["rim"], "rim": 0.99}
+    verdict = {"shortcut": True, "complete": True, "verdict": f"{classes[0]} is in the rim."}
+    return verdict | {"shortcut_auc": 0.9, "classes": found, "findings": []}

@@ -3,7 +3,6 @@ import json
 import numpy as np
 import pandas as pd
 import pytest
-from pytest import approx
 from sklearn import metrics as sk
 from sklearn.calibration import calibration_curve
 
@@ -31,11 +30,11 @@ def test_paper_b_table_9():
     assert percent("accuracy") == [99.87, 95.79, 95.66]
     assert percent("sensitivity") == [98.45, 95.20, 95.54]
     assert percent("precision") == [99.48, 84.73, 98.59]
-    assert across("accuracy") == approx([97.11, 2.71], abs=0.005)
-    assert across("sensitivity") == approx([96.40, 2.02], abs=0.01)
-    assert across("specificity") == approx([97.30, 2.61], abs=0.01)
-    assert across("precision") == approx([94.27, 9.36], abs=0.01)
-    assert across("f1") == approx([95.22, 5.56], abs=0.01)
+    assert across("accuracy") == pytest.approx([97.11, 2.71], abs=0.005)
+    assert across("sensitivity") == pytest.approx([96.40, 2.02], abs=0.01)
+    assert across("specificity") == pytest.approx([97.30, 2.61], abs=0.01)
+    assert across("precision") == pytest.approx([94.27, 9.36], abs=0.01)
+    assert across("f1") == pytest.approx([95.22, 5.56], abs=0.01)
 
 
 @pytest.mark.parametrize(("count", "digits"), [(40, 1), (300, 2), (2000, 6)])
@@ -43,8 +42,8 @@ def test_every_measure_equals_scikit_learns(count, digits):
     table = classifier_table(count, digits=digits, seed=count)
     found = score(table)
     truth, predicted = table["truth"], table["predicted"]
-    assert found["accuracy"] == approx(sk.accuracy_score(truth, predicted))
-    assert found["mcc"] == approx(sk.matthews_corrcoef(truth, predicted))
+    assert found["accuracy"] == pytest.approx(sk.accuracy_score(truth, predicted))
+    assert found["mcc"] == pytest.approx(sk.matthews_corrcoef(truth, predicted))
     assert found["confusion"]["counts"] == sk.confusion_matrix(truth, predicted).tolist()
     for name in CLASSES:
         true, called, p = truth == name, predicted == name, table[f"p_{name}"]
@@ -59,12 +58,16 @@ def test_every_measure_equals_scikit_learns(count, digits):
             "auc": sk.roc_auc_score(true, p),
             "average_precision": sk.average_precision_score(true, p),
         }
-        assert {key: found["classes"][name][key] for key in expected} == approx(expected)
+        assert {key: found["classes"][name][key] for key in expected} == pytest.approx(expected)
     indicators, scores = pd.get_dummies(truth), table[[f"p_{name}" for name in CLASSES]]
     for kind in ("macro", "weighted"):
         *expected, _ = sk.precision_recall_fscore_support(truth, predicted, average=kind)
-        assert [found[kind][key] for key in ("precision", "sensitivity", "f1")] == approx(expected)
-        assert found[kind]["auc"] == approx(sk.roc_auc_score(indicators, scores, average=kind))
+        assert [found[kind][key] for key in ("precision", "sensitivity", "f1")] == pytest.approx(
+            expected
+        )
+        assert found[kind]["auc"] == pytest.approx(
+            sk.roc_auc_score(indicators, scores, average=kind)
+        )
 
 
 def test_an_undefined_value_is_none_and_stays_out_of_means():
@@ -73,21 +76,21 @@ def test_an_undefined_value_is_none_and_stays_out_of_means():
     assert found["classes"]["never said"]["mcc"] is None
     assert found["classes"]["never true"]["sensitivity"] is None
     assert found["classes"]["a"]["auc"] is None
-    assert found["macro"]["sensitivity"] == approx((3 / 4 + 0) / 2)
+    assert found["macro"]["sensitivity"] == pytest.approx((3 / 4 + 0) / 2)
     json.dumps(found, allow_nan=False)
 
 
 def test_a_class_that_never_occurs_does_not_lift_the_mean_accuracy():
     table = classifier_table()
-    assert score(table.assign(p_Absent=0.0))["macro"] == approx(score(table)["macro"])
+    assert score(table.assign(p_Absent=0.0))["macro"] == pytest.approx(score(table)["macro"])
 
 
 def test_folds_and_their_interval_are_paper_bs():
     table = classifier_table()
     found = score(table)
     each = (table["truth"] == table["predicted"]).groupby(table["fold"]).mean()
-    assert [fold["accuracy"] for fold in found["folds"]] == approx(each.tolist())
-    assert found["across_folds"]["accuracy"] == approx(
+    assert [fold["accuracy"] for fold in found["folds"]] == pytest.approx(each.tolist())
+    assert found["across_folds"]["accuracy"] == pytest.approx(
         {"mean": each.mean(), "margin": 1.96 * each.std() / 5**0.5}
     )
 
@@ -102,8 +105,8 @@ def test_intervals_agree_with_a_plain_bootstrap_over_patients():
     found = score(table)["intervals"]
     plain = [(right[at].mean(), sk.roc_auc_score(true[at], p[at])) for at in draws]
     accuracy, auc = np.percentile(plain, [2.5, 97.5], axis=0).T
-    assert found["accuracy"] == approx(accuracy, abs=0.012)
-    assert found["classes"]["COVID-19"]["auc"] == approx(auc, abs=0.012)
+    assert found["accuracy"] == pytest.approx(accuracy, abs=0.012)
+    assert found["classes"]["COVID-19"]["auc"] == pytest.approx(auc, abs=0.012)
 
 
 def test_more_copies_of_a_patient_or_another_row_order_change_no_interval():
@@ -131,9 +134,9 @@ def test_subgroups_equal_a_recomputation():
     assert found.keys() == {"source", "sex", "age"}
     assert [own["group"] for own in found["sex"]] == ["F", "M", "unknown"]
     women, adults = found["sex"][0], found["age"][1]
-    assert women["accuracy"] == approx(right[table["sex"] == "F"].mean())
+    assert women["accuracy"] == pytest.approx(right[table["sex"] == "F"].mean())
     ill = (table["sex"] == "F") & (table["truth"] == "COVID-19")
-    assert women["sensitivity"]["COVID-19"] == approx(right[ill].mean())
+    assert women["sensitivity"]["COVID-19"] == pytest.approx(right[ill].mean())
     assert (adults["group"], adults["images"]) == ("18 to 39", table["age"].between(18, 39).sum())
 
 
@@ -150,9 +153,11 @@ def test_curves_equal_scikit_learns_and_stay_small():
     observed, stated = calibration_curve(true, p, n_bins=10)
     assert len(curves["roc"]["x"]) <= 150
     assert points(**curves["roc"]) <= points(alarms, sensitivity)
-    assert sk.auc(curves["roc"]["x"], curves["roc"]["y"]) == approx(sk.roc_auc_score(true, p), 1e-3)
+    assert sk.auc(curves["roc"]["x"], curves["roc"]["y"]) == pytest.approx(
+        sk.roc_auc_score(true, p), 1e-3
+    )
     assert points(**curves["precision_recall"]) <= points(recall, precision)
-    assert curves["calibration"]["x"] == approx(stated, abs=1e-4)
-    assert curves["calibration"]["y"] == approx(observed, abs=1e-4)
+    assert curves["calibration"]["x"] == pytest.approx(stated, abs=1e-4)
+    assert curves["calibration"]["y"] == pytest.approx(observed, abs=1e-4)
     assert curves["thresholds"]["tp"] == [(p[true] >= step / 100).sum() for step in range(101)]
     assert curves["thresholds"]["fp"] == [(p[~true] >= step / 100).sum() for step in range(101)]

@@ -4,7 +4,6 @@ import numpy as np
 import pytest
 from pycocotools.coco import COCO
 from pycocotools.cocoeval import COCOeval
-from pytest import approx
 
 from cxrcore.datasets.model import Box
 from cxrcore.metrics import score
@@ -53,8 +52,8 @@ def test_average_precision_equals_pycocotools(seed):
     each = coco_precisions(answers, [0.1, 0.3, *np.linspace(0.5, 0.95, 10)])
     expected = {"0.1": each[0], "0.3": each[1], "0.5": each[2], "0.5:0.95": each[2:].mean(axis=0)}
     for iou, precisions in expected.items():
-        assert [found["classes"][name]["ap"][iou] for name in FINDINGS] == approx(precisions)
-        assert found["map"][iou] == approx(precisions.mean())
+        assert [found["classes"][name]["ap"][iou] for name in FINDINGS] == pytest.approx(precisions)
+        assert found["map"][iou] == pytest.approx(precisions.mean())
 
 
 def detections(*images):
@@ -103,7 +102,7 @@ def test_the_typical_box_is_the_most_central_one_and_scales_with_the_image():
     samples = [sample(at, "Mass", boxes=(Box("Mass", box),)) for at, box in enumerate(corners)]
     typical = typical_boxes([sample(9, "A rare one", boxes=(Box("A rare one", LEFT),)), *samples])
     commonest, rare = place_boxes(typical, replace(samples[0], width=200))
-    assert (commonest.label, commonest.xyxy) == ("Mass", approx((24, 12, 104, 52)))
+    assert (commonest.label, commonest.xyxy) == ("Mass", pytest.approx((24, 12, 104, 52)))
     assert commonest.score > rare.score
 
 

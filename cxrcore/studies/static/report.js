@@ -28,14 +28,14 @@ function themed(layout, theme) {
     ticks: "outside",
     ticklen: 4,
     tickcolor: theme.rule,
-    title: { standoff: 8 },
+    title: { standoff: 8, font: { size: 13 } },
   };
   const defaults = {
     font: { family: theme.font, size: 12, color: theme.text },
     paper_bgcolor: theme.paper,
     plot_bgcolor: theme.paper,
     margin: { t: 20, r: 12, b: 44, l: 48 },
-    legend: { orientation: "h", x: 0, xref: "container", y: 0, yref: "container", yanchor: "bottom", traceorder: "normal" },
+    legend: { orientation: "h", x: 0, xref: "container", y: 0, yref: "container", yanchor: "bottom", traceorder: "normal", font: { size: 11 } },
     hoverlabel: { namelength: -1 },
     xaxis: axis,
     yaxis: axis,
