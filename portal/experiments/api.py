@@ -40,7 +40,8 @@ documented = extend_schema(tags=["experiments"])
 @api_view()
 def plugins(request: Request) -> Response:
     """The models that can be trained, with their presets."""
-    return Response(shapes.RegistrySerializer(discover()).data)
+    found = {"plugins": discover().plugins.values(), "broken": discover().broken}
+    return Response(shapes.RegistrySerializer(found).data)
 
 
 class Pages(PageNumberPagination):

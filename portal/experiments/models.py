@@ -20,10 +20,6 @@ def new_prefix(kind: str, project: Project) -> str:
     return f"{kind}/{project.pk}/{uuid4().hex}"
 
 
-def fold_title(number: int) -> str:
-    return f"Fold {number}" if number else "Final model"
-
-
 class Results(models.Model):
     """The report and the predictions of a finished experiment or evaluation."""
 
@@ -123,7 +119,7 @@ class Fold(models.Model):
         constraints = [models.UniqueConstraint(fields=["experiment", "number"], name="one_fold")]
 
     def __str__(self) -> str:
-        return fold_title(self.number)
+        return f"Fold {self.number}" if self.number else "Final model"
 
     @property
     def prefix(self) -> str:

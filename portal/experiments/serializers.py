@@ -94,7 +94,7 @@ class PluginSerializer(serializers.Serializer):
 
 
 class RegistrySerializer(serializers.Serializer):
-    plugins = PluginSerializer(many=True, source="plugins.values")
+    plugins = PluginSerializer(many=True)
     broken = serializers.DictField(child=serializers.CharField(), help_text="What went wrong.")
 
 

@@ -39,12 +39,14 @@ def put_results(
     files[REPORT] = json.dumps(report, allow_nan=False)
     for name, text in files.items():
         storage.put(f"{prefix}/{name}", text.encode())
+    audit = report.get("audit", {})
     summary = {
         "classes": list(report.get("classes") or ()),
         "boxes": predictions is not None and "boxes" in predictions,
         "accuracy": report.get("accuracy"),
         "interval": (report.get("intervals") or {}).get("accuracy"),
-        "shortcut": report.get("audit", {}).get("shortcut"),
+        "shortcut": audit.get("shortcut"),
+        "audited": audit.get("complete"),
     }
     return Results(project=project, prefix=prefix, files=sorted(files), summary=summary)
 

@@ -13,7 +13,6 @@ from cxrcore.registry import get_plugin
 from cxrcore.studies.plan import Study, plan_study
 from portal.datasets.models import Dataset
 from portal.datasets.services import to_core
-from portal.experiments.models import fold_title
 from portal.storage import server_path
 
 # What decides the folds. All experiments of a comparison take these from the first.
@@ -127,14 +126,9 @@ class Part:
 @dataclass(frozen=True)
 class FoldRow:
     number: int
-    title: str
     train: Part
     validation: Part
     test: Part
-
-    @property
-    def parts(self) -> tuple[Part, ...]:
-        return self.train, self.validation, self.test
 
 
 def fold_table(study: Study) -> list[FoldRow]:
@@ -145,6 +139,5 @@ def fold_table(study: Study) -> list[FoldRow]:
         return Part(len(samples), len(patients), {name: labels[name] for name in study.classes})
 
     return [
-        FoldRow(f.number, fold_title(f.number), count(f.train), count(f.validation), count(f.test))
-        for f in study.folds
+        FoldRow(f.number, count(f.train), count(f.validation), count(f.test)) for f in study.folds
     ]
