@@ -3,12 +3,17 @@
 import os
 import sys
 import time
+from argparse import ArgumentParser
 from collections.abc import Callable
+from concurrent.futures import ProcessPoolExecutor
+from multiprocessing import get_context
 from pathlib import Path
-from typing import Any
+from typing import Any, TypeVar
 
 from rich.console import Console
 from rich.table import Table
+
+T = TypeVar("T")
 
 
 def best_of(work: Callable[[], object], repeats: int = 3) -> float:
@@ -19,6 +24,24 @@ def best_of(work: Callable[[], object], repeats: int = 3) -> float:
         work()
         times.append(time.perf_counter() - started)
     return min(times)
+
+
+def in_new_process(function: Callable[..., T], *arguments: Any) -> T:
+    """So that one side's threads and allocator settings neither help nor hinder the other."""
+    with ProcessPoolExecutor(1, get_context("spawn")) as pool:
+        return pool.submit(function, *arguments).result()
+
+
+def compared(job: str, against: str, ours: float, theirs: float, target: float) -> dict[str, Any]:
+    """A row of the speed table, from two rates in images a second."""
+    rates = {"ours, images/s": ours, "theirs, images/s": theirs}
+    return {"job": job, "against": against, **rates, "ratio": ours / theirs, "target": target}
+
+
+def device_option(description: str | None) -> str:
+    parser = ArgumentParser(description=description)
+    parser.add_argument("--device", choices=("cpu", "cuda"), default="cpu")
+    return parser.parse_args().device
 
 
 def show(title: str, rows: list[dict[str, Any]]) -> None:

@@ -31,6 +31,8 @@ class Network(nn.Module):
     stem: nn.Module | None
     # A network that ONNX cannot express turns this off, and is served by PyTorch.
     exportable = True
+    # One whose `forward` never waits for the GPU or copies to it may be replayed as a CUDA graph.
+    capturable = False
 
     def __init__(self) -> None:
         super().__init__()

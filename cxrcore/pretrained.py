@@ -82,6 +82,8 @@ class Standardise(nn.Module):
 class TimmClassifier(Classifier):
     """Any classifier that timm knows by name, trained whole."""
 
+    capturable = True
+
     def __init__(self, name: str, recipe: Recipe, num_classes: int) -> None:
         super().__init__()
         self.recipe = recipe

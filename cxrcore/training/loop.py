@@ -17,6 +17,7 @@ from cxrcore.progress import OnProgress, Progress
 from cxrcore.training.augment import View
 from cxrcore.training.checkpoint import TrainingState, learned
 from cxrcore.training.feed import Feed
+from cxrcore.training.graphs import Replay
 from cxrcore.training.optimizers import create_optimizer, learning_rate
 from cxrcore.training.sampling import draw_epoch, draw_sides
 
@@ -31,6 +32,8 @@ class Trainer:
         self._epochs = self.recipe.epochs if self._trained else 1
         # Images in one pass. It halves when memory runs out, and gradients then accumulate.
         self._at_once = self.recipe.batch_size
+        replayed = network.capturable and feed.device.type == "cuda" and not self.recipe.freeze
+        self._replay = Replay(network) if replayed else None
 
     def fit(self, validation: Sequence[int], checkpoint: Path) -> None:
         state = self.state
@@ -110,11 +113,13 @@ class Trainer:
             except torch.OutOfMemoryError:
                 if self._at_once == 1:
                     raise CxrError("One image fills the GPU's memory. Lower image_size.") from None
-                self._at_once = math.ceil(self._at_once / 2)
+                # Graphs hold memory of their own, and their gradients cannot accumulate.
+                self._replay, self._at_once = None, math.ceil(self._at_once / 2)
 
     def _loss(self, inputs: Tensor, targets: Targets) -> Tensor:
         with mixed_precision(self.feed.device):
-            return self.network.loss(self.network(inputs), targets)
+            forward = self._replay if self._replay and self.network.training else self.network
+            return self.network.loss(forward(inputs), targets)
 
     @torch.no_grad()
     def _mean_loss(self, rows: Sequence[int]) -> float:

@@ -1,0 +1,3 @@
+from cxrcore.cli import main
+
+main()
