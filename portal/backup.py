@@ -107,7 +107,7 @@ def _rows() -> Iterator[Model]:
 
 def _write_files(archive: zipfile.ZipFile) -> int:
     count = 0
-    for key in storage.keys():
+    for key in storage.keys(""):
         if key.startswith(RAW_UPLOADS):
             continue
         # A running fold deletes its checkpoint when it ends.

@@ -65,7 +65,7 @@ def fetch(key: str, target: Path) -> None:
         shutil.copyfileobj(source, copy)
 
 
-def keys(prefix: str = "") -> Iterator[str]:
+def keys(prefix: str) -> Iterator[str]:
     """Every key below a folder-like prefix."""
     with suppress(FileNotFoundError):
         folders, files = default_storage.listdir(prefix)

@@ -6,14 +6,43 @@ from pathlib import Path
 
 import pytest
 from django.contrib.auth.models import User
+from django.db import connections
 from django.test import Client
 
+from portal import environment
 from portal.accounts.models import Membership, Project
 from portal.jobs import services
 from portal.jobs.models import Job
 from portal.jobs.run import execute
+from tests.portal.servers import S3, Postgres, Redis
 from tests.portal.support import PASSWORD, Installation
 from tests.support import require_program
+
+
+@pytest.fixture(scope="session")
+def postgres():
+    with Postgres() as server:
+        yield server
+
+
+@pytest.fixture(scope="session")
+def redis():
+    with Redis() as server:
+        yield server
+
+
+@pytest.fixture(scope="session")
+def s3():
+    with S3() as server:
+        yield server
+
+
+@pytest.fixture(scope="session")
+def django_db_modify_db_settings(request):
+    database = connections["default"].settings_dict
+    if database["ENGINE"].endswith("postgresql"):
+        url = request.getfixturevalue("postgres").new_database()
+        database |= environment.database(url, Path()) | {"CONN_MAX_AGE": 0}
 
 
 @pytest.fixture(autouse=True)
@@ -110,7 +139,7 @@ def browser():
     os.environ["DJANGO_ALLOW_ASYNC_UNSAFE"] = "1"
     chromium = require_program("chromium")
     with sync_playwright() as playwright:
-        yield playwright.chromium.launch(executable_path=str(chromium))
+        yield playwright.chromium.launch(executable_path=chromium)
 
 
 @pytest.fixture

@@ -21,6 +21,9 @@ from portal.settings import CXR_HOME, DATABASES  # noqa: E402
 
 # A file, as in production: threads and child processes cannot share a database in memory.
 DATABASES["default"] |= {"TEST": {"NAME": str(CXR_HOME / "test.sqlite3")}, "CONN_MAX_AGE": 0}
+if os.environ.get("CXR_TEST_DATABASE") == "postgres":
+    # conftest.py starts the server and fills in its address.
+    DATABASES["default"] = {"ENGINE": "django.db.backends.postgresql", "NAME": "cxrlab"}
 CELERY_BROKER_URL = "memory://"
 PASSWORD_HASHERS = ["django.contrib.auth.hashers.MD5PasswordHasher"]
 WHITENOISE_AUTOREFRESH = True  # or each test's client would list every static file

@@ -6,10 +6,18 @@ import signal
 import subprocess
 import sys
 import urllib.request
-from contextlib import suppress
+from contextlib import contextmanager, suppress
 from dataclasses import dataclass
 from pathlib import Path
+from unittest import mock
 
+import psutil
+from django.conf import settings
+from django.db import connections
+from django.db.utils import ConnectionHandler
+from django.test import override_settings
+
+from portal import environment
 from tests.support import free_port, wait_until
 
 PASSWORD = "a-password-for-tests"
@@ -48,7 +56,8 @@ class Installation:
     def __init__(self, home, **env):
         self.home = home
         home.mkdir(parents=True, exist_ok=True)
-        self.env = {**os.environ, "CXR_HOME": str(home), "PYTHONPATH": str(ROOT), **env}
+        self.env = {**os.environ, "CXR_HOME": str(home), "PYTHONPATH": str(ROOT)}
+        self.env |= {"OMP_NUM_THREADS": "1", "AWS_EC2_METADATA_DISABLED": "true", **env}
         self.processes = []
 
     def __enter__(self):
@@ -87,12 +96,48 @@ class Installation:
         wait_until(ready, 240)
         return server
 
+    def start_worker(self, *arguments):
+        worker = self.start("worker", *arguments)
+
+        def ready():
+            assert worker.popen.poll() is None, worker.output
+            return "Taking jobs" in worker.output
+
+        wait_until(ready, 240)
+        return worker
+
+    @contextmanager
+    def joined(self):
+        """Point this thread's Django at the installation's database, broker and storage."""
+        database = environment.database(self.env.get("DATABASE_URL", ""), self.home / "db.sqlite3")
+        files = environment.storage(self.env.get("CXR_STORAGE_URL", ""), self.home / "files")
+        broker = self.env.get("CELERY_BROKER_URL", f"sqla+sqlite:///{self.home}/broker.sqlite3")
+        own = connections["default"]
+        connections["default"] = ConnectionHandler({"default": database})["default"]
+        try:
+            with (
+                mock.patch.dict(os.environ, CELERY_BROKER_URL=broker),
+                override_settings(STORAGES={**settings.STORAGES, "default": files}),
+            ):
+                yield
+        finally:
+            connections["default"].close()
+            connections["default"] = own
+
     def admin(self, *arguments, check=True):
         done = subprocess.run(
             [CXR, "admin", *map(str, arguments)], env=self.env, capture_output=True, text=True
         )
         assert not (check and done.returncode), done.stdout + done.stderr
         return done
+
+
+def is_gone(pid):
+    """A zombie counts: in a container there may be no init to collect it."""
+    try:
+        return psutil.Process(pid).status() == psutil.STATUS_ZOMBIE
+    except psutil.NoSuchProcess:
+        return True
 
 
 def sign_in(page, username, password=PASSWORD):
