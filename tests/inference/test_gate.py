@@ -73,7 +73,6 @@ def photograph(name):
         lambda: chest()[::-1].copy(),
         lambda: chest()[:, :115].copy(),
     ],
-    ids=["noise", "letter", "temple", "flower", "ramp", "two-pixels", "negative", "sideways", "upside-down", "one-lung"],
 )
 def test_what_is_no_upright_frontal_chest_is_rejected(gate, make):
     assert check(gate, make()).reason == NOT_A_CHEST

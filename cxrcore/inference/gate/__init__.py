@@ -10,7 +10,7 @@ from typing import NamedTuple, Self
 
 import numpy as np
 from numpy.typing import NDArray
-from safetensors.numpy import load_file, save_file
+from safetensors.numpy import load_file, save
 
 from cxrcore.imaging import Radiograph
 from cxrcore.inference.gate.examples import CHESTS, DECOYS, make_examples
@@ -85,7 +85,7 @@ class ChestGate:
         return cls(axes, examples, weights.astype(np.float32), training, reach)
 
     def save(self, folder: Path) -> None:
-        save_file(asdict(self), folder / GATE_FILE)
+        (folder / GATE_FILE).write_bytes(save(asdict(self)))  # save_file would make it private
 
     @classmethod
     def load(cls, folder: Path) -> Self:

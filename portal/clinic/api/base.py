@@ -11,23 +11,23 @@ from rest_framework.request import Request
 from rest_framework.response import Response
 from rest_framework.views import APIView
 
-from portal.accounts.tokens import bearer
+from portal.accounts.tokens import bearer, digest
 from portal.clinic.errors import Refusal
-from portal.clinic.models import Channel, Key, Outcome
+from portal.clinic.models import Channel, Clinic, Outcome
 from portal.clinic.services import limits
 from portal.clinic.services.batches import TooManyBatches
 from portal.clinic.services.calls import Caller
-from portal.clinic.services.clinics import find_key
+from portal.clinic.services.clinics import clinic_of
 from portal.clinic.services.serving import NoModel, UnknownModel
 
 
 class KeyAuthentication(BaseAuthentication):
-    def authenticate(self, request: Request) -> tuple[None, Key]:
+    def authenticate(self, request: Request) -> tuple[None, Clinic]:
         if not (secret := bearer(request)):
             raise NotAuthenticated("Send the clinic's key as `Authorization: Bearer KEY`.")
-        if not (key := find_key(secret)):
+        if not (clinic := clinic_of(secret)):
             raise AuthenticationFailed("This key is unknown or revoked. Ask for a new one.")
-        return None, key
+        return None, clinic
 
     def authenticate_header(self, request: Request) -> str:
         return "Bearer"
@@ -54,13 +54,12 @@ class ClinicView(APIView):
 
     def initial(self, request: Request, *arguments: Any, **named: Any) -> None:
         super().initial(request, *arguments, **named)
-        key = request.auth
-        assert isinstance(key, Key)
-        clinic = key.clinic
+        clinic, secret = request.auth, bearer(request)
+        assert isinstance(clinic, Clinic)
         if clinic.suspended:
             raise PermissionDenied("This clinic is suspended. Ask a manager of the project.")
-        self.caller = Caller(clinic.project_id, clinic, str(key), self.channel)
-        if wait := math.ceil(limits.rate_limit.wait(key.digest, clinic.requests_per_minute)):
+        self.caller = Caller(clinic.project_id, clinic, f"…{secret[-4:]}", self.channel)
+        if wait := math.ceil(limits.rate_limit.wait(digest(secret), clinic.requests_per_minute)):
             allowance = f"This key may make {clinic.requests_per_minute:,} requests a minute."
             raise Refusal(429, f"{allowance} Try again in {wait} s.", wait)
 
@@ -76,7 +75,11 @@ class ClinicView(APIView):
                 error = Refusal(503, "The server is at capacity. Try again in a second.", 1)
         if isinstance(error, Refusal) and error.status_code in (429, 503):
             self.caller.call(Outcome.LIMITED).save()
-        return super().handle_exception(error)
+        response = super().handle_exception(error)
+        if isinstance(error, Refusal):
+            # Django would log each 503 as a failure, and an overload would flood the console.
+            response._has_been_logged = True  # type: ignore[attr-defined]
+        return response
 
 
 def check_length(request: Request, limit: int) -> None:

@@ -15,7 +15,7 @@ class Spool:
             draft.unlink()
 
     def put(self, data: bytes) -> None:
-        """Returns once the data is on the disk. The name is ours: a caller's UID may be anything."""
+        """Returns once the data is on the disk. It is not named by UID, which may be anything."""
         with replacing(self.folder / f"{sha256(data).hexdigest()}.dcm") as draft:
             draft.touch(mode=0o600)
             with draft.open("wb") as file:

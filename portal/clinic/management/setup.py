@@ -10,7 +10,7 @@ PROJECT_HELP = "The project's slug. Needed only once several projects have model
 
 
 def ready_project(slug: str | None) -> Project:
-    """The project named, or the one in use. The commands agree on it, in whatever order they run."""
+    """The project named, or the one in use. The commands agree on it, in any order."""
     installation.prepare()
     projects = Project.objects.order_by("pk")
     if slug:

@@ -43,9 +43,13 @@ def revoke_key(key: Key, user: Any = None) -> None:
         trail.record(key.clinic.project, user, "revoked the key", f"{key} of {key.clinic}")
 
 
-def find_key(secret: str) -> Key | None:
-    keys = Key.objects.select_related("clinic").filter(digest=digest(secret), revoked=None)
-    return next(iter(keys.order_by()), None)
+def clinic_of(secret: str) -> Clinic | None:
+    """Asked on every request. Building this query in the ORM would take ten times as long."""
+    query = (
+        "SELECT c.* FROM clinic_clinic c JOIN clinic_key k ON k.clinic_id = c.id "
+        "WHERE k.digest = %s AND k.revoked IS NULL"
+    )
+    return next(iter(Clinic.objects.raw(query, [digest(secret)])), None)
 
 
 def zip_kept_images(clinic: Clinic, user: Any = None) -> IO[bytes]:

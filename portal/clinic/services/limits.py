@@ -35,11 +35,17 @@ class Admission:
     def __init__(self, running: int, admitted: int, patience: float = 30) -> None:
         self._running, self._admitted = threading.Semaphore(running), threading.Semaphore(admitted)
         self._patience = patience
+        self._inside: set[int] = set()
 
     @contextmanager
-    def turn(self) -> Iterator[None]:
+    def turn(self) -> Iterator[bool]:
+        """Says whether other calls are running too."""
         with _holding(self._admitted, 0), _holding(self._running, self._patience):
-            yield
+            self._inside.add(threading.get_ident())
+            try:
+                yield len(self._inside) > 1
+            finally:
+                self._inside.remove(threading.get_ident())
 
 
 @contextmanager
