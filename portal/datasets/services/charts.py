@@ -2,14 +2,18 @@
 
 from collections import Counter, defaultdict
 from dataclasses import dataclass
+from itertools import pairwise
 
-from django.db.models import Count
+from django.db.models import Count, Q
 
 from portal.datasets.models import Dataset
 
 UNKNOWN = "Not recorded"
 UNLABELLED = "Unlabelled"
 AGE_BANDS = (*(f"{age}–{age + 9}" for age in range(0, 90, 10)), "90 and over")
+
+# Images by a facet's value and their set of labels.
+Tally = Counter[tuple[str, tuple[str, ...]]]
 
 
 @dataclass(frozen=True)
@@ -20,28 +24,35 @@ class Bar:
     classes: dict[str, int]
 
 
-def age_band(age: float | None) -> str:
-    return "" if age is None else AGE_BANDS[min(max(int(age // 10), 0), len(AGE_BANDS) - 1)]
-
-
 def class_charts(dataset: Dataset) -> dict[str, list[Bar]]:
-    facets = ("source", "view", "sex", "age")
     # Tallied by whole label set first, since there are far fewer of those than of groups.
-    tallies: dict[str, Counter[tuple[str, tuple[str, ...]]]] = {f: Counter() for f in facets}
-    groups = dataset.items.filter(excluded=False).values_list("labels", *facets)
-    for labels, source, view, sex, age, count in groups.annotate(count=Count("*")):
-        label_set = tuple(labels)
-        for tally, value in zip(tallies.values(), (source, view, sex, age_band(age)), strict=True):
-            tally[value, label_set] += count
+    sources, views, sexes, ages = (Tally() for _ in range(4))
+    groups = dataset.items.values_list("excluded", "labels", "source", "view", "sex")
+    for excluded, labels, source, view, sex, count in groups.annotate(count=Count("*")):
+        if not excluded:
+            label_set = tuple(labels)
+            sources[source, label_set] += count
+            views[view, label_set] += count
+            sexes[sex, label_set] += count
+
+    # Running totals, because a group for each age would be tens of thousands of rows.
+    below = {f"below_{age}": Count("age", filter=Q(age__lt=age)) for age in range(10, 100, 10)}
+    by_age = dataset.items.values_list("excluded", "labels")
+    for excluded, labels, *totals in by_age.annotate(**below, known=Count("age"), all=Count("*")):
+        for band, (younger, total) in zip((*AGE_BANDS, ""), pairwise([0, *totals]), strict=True):
+            if total > younger and not excluded:
+                ages[band, tuple(labels)] += total - younger
+    tallies = {"source": sources, "view": views, "sex": sexes, "age": ages}
     return {facet: _bars(tally) for facet, tally in tallies.items()}
 
 
-def _bars(tally: Counter[tuple[str, tuple[str, ...]]]) -> list[Bar]:
+def _bars(tally: Tally) -> list[Bar]:
     images: Counter[str] = Counter()
     classes: dict[str, Counter[str]] = defaultdict(Counter)
     for (value, labels), count in tally.items():
         images[value] += count
-        classes[value].update(dict.fromkeys(labels or [UNLABELLED], count))
+        for label in labels or [UNLABELLED]:
+            classes[value][label] += count
     return [
         Bar(value or UNKNOWN, images[value], dict(sorted(classes[value].items())))
         for value in sorted(images, key=lambda value: (not value, value))

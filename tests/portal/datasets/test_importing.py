@@ -81,7 +81,7 @@ def test_bad_files_are_listed_once_however_often_the_import_runs(project, client
 
 def test_a_folder_of_bad_files_fails_with_the_cause(project, tmp_path):
     (tmp_path / "a.png").touch()
-    with pytest.raises(CxrError, match="a.png: The file is empty"):
+    with pytest.raises(CxrError, match=r"a\.png: The file is empty"):
         import_paths(project, "Bad", [tmp_path])
     assert not project.datasets.ready().exists()
 
