@@ -80,12 +80,13 @@ def train(folder: Path, config: str, device: str, **settings: Any) -> list[float
 
 
 def predict(
-    folder: Path, config: str, device: str, side: int, alone: list[str], together: list[str]
+    folder: Path, config: str, device: str, side: int, files: list[list[str]]
 ) -> dict[str, list[float]]:
-    """Seconds an image, alone and together, for plain `predict` and its fastest float form."""
+    """Images a second, alone and together, for plain `predict` and its fastest float form."""
     import torch
     from ultralytics import YOLO
 
+    alone, together = files
     listing = folder / "files.txt"
     listing.write_text("\n".join(together))
 
@@ -94,21 +95,21 @@ def predict(
         run(alone[0])
         torch.set_num_threads(cores())
         return [
-            best_of(lambda: [run(file) for file in alone], 2) / len(alone),
-            best_of(lambda: run(str(listing), batch=batch), 2) / len(together),
+            len(alone) / best_of(lambda: [run(file) for file in alone], 2),
+            len(together) / best_of(lambda: run(str(listing), batch=batch), 2),
         ]
 
     weights = folder / "model.pt"
     YOLO(config, task="detect").save(weights)
     if device == "cuda":
         return {
-            "predict": measure(YOLO(weights), 64),
-            "predict in float16": measure(YOLO(weights), 64, quantize=16),
+            "Ultralytics' predict": measure(YOLO(weights), 64),
+            "The same in float16": measure(YOLO(weights), 64, quantize=16),
         }
     exported = YOLO(weights).export(format="openvino", imgsz=side)  # its fastest on a processor
     return {
-        "predict": measure(YOLO(weights), len(together)),
-        "OpenVINO export": measure(YOLO(exported, task="detect")),
+        "Ultralytics' predict": measure(YOLO(weights), 8),
+        "Its OpenVINO export": measure(YOLO(exported, task="detect")),
     }
 
 

@@ -5,7 +5,6 @@ augmentation. The figure is the fastest epoch after the first, which warms both 
 """
 
 import os
-from argparse import ArgumentParser
 from collections.abc import Sequence
 from dataclasses import replace
 from itertools import count
@@ -18,7 +17,7 @@ import numpy as np
 import yaml
 
 from benchmarks import ultralytics_stock as stock
-from benchmarks.harness import best_of, data_folder, show
+from benchmarks.harness import best_of, compared, data_folder, device_option, show
 from cxrcore.datasets import Sample, read_dataset
 from cxrcore.progress import silent
 from cxrcore.registry import get_plugin
@@ -46,16 +45,8 @@ def rows(device: str = "cpu") -> list[dict[str, Any]]:
         with TemporaryDirectory() as scratch, patch.dict(os.environ, CXR_CACHE=scratch):
             theirs = len(samples) / _stock_epoch(study, samples, Path(scratch))
             ours = len(samples) / _our_epoch(study, samples)
-        table.append(
-            {
-                "job": f"Training {backbone}, {side} px, batch {batch}",
-                "against": "Ultralytics' trainer",
-                "ours, images/s": ours,
-                "theirs, images/s": theirs,
-                "ratio": ours / theirs,
-                "target": 2,
-            }
-        )
+        job = f"Training {backbone}, {side} px, batch {batch}"
+        table.append(compared(job, "Ultralytics' trainer", ours, theirs, 2))
     return table
 
 
@@ -98,11 +89,5 @@ def _write_dataset(folder: Path, samples: Sequence[Sample], classes: Sequence[st
     return str(folder / "data.yaml")
 
 
-def main() -> None:
-    parser = ArgumentParser(description=__doc__)
-    parser.add_argument("--device", choices=CASES, default="cpu")
-    show("Training an Ultralytics config", rows(parser.parse_args().device))
-
-
 if __name__ == "__main__":
-    main()
+    show("Training an Ultralytics config", rows(device_option(__doc__)))

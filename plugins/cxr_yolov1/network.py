@@ -32,6 +32,8 @@ class LastMap(nn.Module):
 
 
 class YoloV1(Network):
+    capturable = True
+
     def __init__(self, recipe: Recipe, num_classes: int) -> None:
         super().__init__()
         self.recipe = recipe

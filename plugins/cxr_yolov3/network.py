@@ -28,6 +28,8 @@ def build(recipe: Recipe, num_classes: int) -> Network:
 
 
 class Yolo(Network):
+    capturable = True
+
     def __init__(self, recipe: Recipe, num_classes: int) -> None:
         super().__init__()
         self.recipe = recipe
