@@ -63,6 +63,10 @@ class ProjectViewSet(GenericViewSet):
             require(membership, self.to_write)
         self.project: Project = membership.project
 
+    def perform_content_negotiation(self, request: Request, force: bool = False) -> Any:
+        """Files have types of their own, which a client may well ask for."""
+        return super().perform_content_negotiation(request, force=True)
+
     def filter_queryset(self, queryset: QuerySet) -> QuerySet:
         return queryset.filter(**{self.within: self.project})
 

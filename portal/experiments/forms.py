@@ -161,6 +161,7 @@ class EvaluateForm(forms.Form):
         super().__init__(data)
         field: Any = self.fields["dataset"]
         field.queryset = bundle.project.datasets.ready()
+        field.initial = field.queryset.exclude(experiments__bundle=bundle).first()
 
 
 class CommentForm(forms.Form):
