@@ -38,7 +38,7 @@ def card_sections(report: Report) -> dict[str, dict[str, str]]:
     size = f"{counted(study['images'], 'image')} of {counted(study['patients'], 'patient')}"
     boxes = f" and {counted(study['boxes'], 'box', 'boxes')}" if study["boxes"] else ""
     readers = counted(study["images_with_readers"], "image")
-    external = report["external"]
+    summary, external = study["summary"].rstrip("."), report["external"]
     return {
         "Purpose": {
             "Task": f"{study['task'].capitalize()} of {listed(study['classes'])} on frontal chest "
@@ -59,7 +59,7 @@ def card_sections(report: Report) -> dict[str, dict[str, str]]:
             "and calibration use a validation part of the training images.",
         },
         "Model": {
-            "Network": f"{study['model']}, {recipe['preset']} preset. {study['summary'].rstrip('.')}.",
+            "Network": f"{study['model']}, {recipe['preset']} preset. {summary}.",
             **({"Paper": study["paper"]} if study["paper"] else {}),
             "Initialisation": f"{start}.",
             "Software": ", ".join(f"{name} {number}" for name, number in study["versions"].items()),

@@ -94,11 +94,8 @@ def _external(study: "Study", table: pd.DataFrame) -> dict[str, Any]:
     """Every fold's model scored the same images. Their answers are pooled."""
     samples, overlap = set_apart(study.external, study.samples)
     metrics = summarise(table[table["sha256"].isin({sample.sha256 for sample in samples})])
-    models = table["fold"].nunique()
-    pooled = (
-        f"Each of {counted(models, 'fold model')} scored the same {counted(len(samples), 'image')}, "
-        "and counts here pool their answers."
-    )
+    models, images = counted(table["fold"].nunique(), "fold"), counted(len(samples), "image")
+    pooled = f"The models of {models} scored the same {images}, and counts here pool their answers."
     return metrics | {"overlap": overlap, "notes": [pooled, *score_notes(metrics)]}
 
 
