@@ -70,7 +70,7 @@ def _by_reason(skipped: Iterable[Skipped]) -> list[dict[str, Any]]:
     items = defaultdict(list)
     for skip in skipped:
         items[skip.reason].append(skip.item)
-    commonest = sorted(items, key=lambda reason: -len(items[reason]))[:20]
+    commonest = sorted(items, key=lambda reason: -len(items[reason]))[:8]
     return [{"reason": r, "count": len(items[r]), "examples": items[r][:3]} for r in commonest]
 
 
