@@ -59,8 +59,8 @@ def test_launch_watch_cancel_resume_explore_and_compare(
     counts = table.query("truth != predicted").value_counts(["truth", "predicted"])
     truth, predicted = (name.replace(" ", "+") for name in counts.index[0])
     page.locator(f'a[href$="truth={truth}&predicted={predicted}"]').click()
-    expect(page.locator(".thumb")).to_have_count(counts.iloc[0])
-    expect(page.locator("img.overlay[src]")).to_have_count(counts.iloc[0])
+    expect(page.locator(".thumb")).to_have_count(int(counts.iloc[0]))
+    expect(page.locator("img.overlay[src]")).to_have_count(int(counts.iloc[0]))
 
     page.locator(".thumb").first.click()
     expect(page.locator(".viewer-heat")).to_be_visible()
