@@ -50,6 +50,9 @@ def read_table(
     rows = dict(_rows(text, max(",;\t|", key=lambda delimiter: _width(text, delimiter))))
     if not rows:
         raise CxrError("The table is empty.")
+    # An open quotation mark makes one cell of all the rows after it.
+    if text.count('"') % 2 and any("\n" in cell for row in rows.values() for cell in row):
+        raise CxrError("A quotation mark is never closed.")
     start = _header_line(rows)
     header = rows[start]
     body = {}
@@ -117,7 +120,7 @@ def _rows(text: str, delimiter: str) -> Iterator[tuple[int, list[str]]]:
         for row in reader:
             if any(cells := [_clean(cell) for cell in row]):
                 yield reader.line_num, cells
-    except csv.Error:
+    except csv.Error:  # a cell of over 128 kB
         raise CxrError(f"A quotation mark before line {reader.line_num} is never closed.") from None
 
 

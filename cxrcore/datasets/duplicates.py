@@ -1,11 +1,19 @@
-"""Group the copies of one picture."""
+"""Group the copies of one picture, also when resized, recompressed, cropped or re-windowed."""
 
 from collections import Counter, defaultdict
 from collections.abc import Sequence
 from dataclasses import dataclass, replace
 
+import numpy as np
+
+from cxrcore.datasets.alignment import BATCH, SAME_PICTURE, likeness
+from cxrcore.datasets.fingerprints import SIDE
 from cxrcore.datasets.folds import components
+from cxrcore.datasets.lookalikes import shortlist
 from cxrcore.datasets.model import Sample
+from cxrcore.parallel import thread_map
+
+_ROUNDS = 4
 
 
 @dataclass(frozen=True)
@@ -59,4 +67,29 @@ def conflicts(samples: Sequence[Sample]) -> list[Conflict]:
 def _groups(samples: Sequence[Sample]) -> list[int]:
     first: dict[str, int] = {}
     links = [(i, first.setdefault(sample.sha256, i)) for i, sample in enumerate(samples)]
-    return components(len(samples), links)
+    searched = np.array([i for i in first.values() if len(samples[i].fingerprint) == SIDE**2], int)
+    groups = np.array(components(len(samples), links))
+    # An image names only its few nearest, so a picture with many copies takes further rounds.
+    for _ in range(_ROUNDS):
+        if len(set(groups[searched])) < 2:
+            break
+        pixels = b"".join(samples[i].fingerprint for i in searched)
+        thumbnails = np.frombuffer(pixels, np.uint8).reshape(-1, SIDE, SIDE)
+        found = searched[_copies(thumbnails, groups[searched])]
+        links += found.tolist()
+        groups = np.array(components(len(samples), links))
+        crowded = np.bincount(groups[searched])[groups[searched]] > 2
+        searched = searched[crowded & bool(len(found))]
+    return groups.tolist()
+
+
+def _copies(thumbnails: np.ndarray, groups: np.ndarray) -> np.ndarray:
+    """Pairs of indices."""
+    wholes, parts, crops = shortlist(thumbnails, groups)
+
+    def check(start: int) -> np.ndarray:
+        batch = slice(start, start + BATCH)
+        same = likeness(thumbnails[wholes[batch]], thumbnails[parts[batch]], crops[batch])
+        return np.c_[wholes[batch], parts[batch]][same > SAME_PICTURE]
+
+    return np.concatenate([np.empty((0, 2), int), *thread_map(check, range(0, len(wholes), BATCH))])

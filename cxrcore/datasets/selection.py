@@ -39,6 +39,10 @@ def select(
         old: "" if new not in chosen else negatives[0] if detection and new in negatives else new
         for old, new in names.items()
     }
+    # Drawn boxes, where there are any, define the classes.
+    chest_boxes &= not any(
+        names.get(box.label) for sample in dataset.samples for box in sample.boxes
+    )
     samples, excluded = [], []
     for original in dataset.samples:
         sample = rename(original, names)
