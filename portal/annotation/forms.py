@@ -53,6 +53,7 @@ class StudyForm(forms.ModelForm):
         fields = ["name", "classes", "reads_per_image", "blind", "min_iou", "adjudicator"]
         labels = {"blind": "Read blind"}
         help_texts = {
+            "name": "Blind readers see it, so it should give nothing away.",
             "blind": "Until they sign off, readers see no label, file name or result anywhere in "
             "the project. That includes you, if you read.",
         }
@@ -86,7 +87,7 @@ class StudyForm(forms.ModelForm):
         ]
         findings = [name for name in self.counts.classes if not is_no_finding(name)]
         self.initial |= {
-            "name": f"{dataset}, reading {dataset.reading_studies.count() + 1}"[-NAME_LENGTH:],
+            "name": f"Reading study {self.instance.project.reading_studies.count() + 1}",
             "classes": "\n".join(findings or [USUAL_CLASS]),
             "reads_per_image": min(2, len(people)),
             "readers": people if len(people) == 1 else [],

@@ -30,6 +30,16 @@ export async function tellRefusal({ image, reason }) {
   await ask("refusal");
 }
 
+// Resolves to the index of the entry to open, or "".
+export function askForEntry(entries, current) {
+  const tiles = entries.map(({ done }, index) =>
+    html("button", { value: index, title: done ? "Finished" : "To read", "data-done": done }, `${index + 1}`),
+  );
+  tiles[current].autofocus = tiles[current].ariaCurrent = true;
+  document.querySelector("#worklist .room-tiles").replaceChildren(...tiles);
+  return ask("worklist");
+}
+
 // Resolves to the revision to restore, if any.
 export async function askForRevision(revisions, editable) {
   const rows = revisions.map(({ time, author, summary, note, done }, index) =>

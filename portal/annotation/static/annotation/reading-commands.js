@@ -60,6 +60,7 @@ function worklistCommands(room) {
     },
     step("previous", ["ArrowLeft"], "Previous image", -1),
     step("next", ["ArrowRight"], "Next image, leaving this one as it is", 1),
+    { id: "worklist", keys: ["G"], help: "Go to any image", run: () => room.showWorklist() },
     { id: "history", keys: ["Y"], help: "Revisions of this read", run: () => room.showHistory(), enabled: () => Boolean(room.sheet) },
   ];
 }
@@ -138,7 +139,7 @@ function imageCommands(room) {
       run: () => edit(toggleLabel, label),
       pressed: () => marks().labels.includes(label),
     })),
-    { keys: ["L"], help: "The same, for the chosen class", run: () => edit(toggleLabel, room.label), enabled: () => Boolean(room.label) },
+    { keys: ["L"], help: "The chosen class is present, without a box", run: () => edit(toggleLabel, room.label), enabled: () => Boolean(room.label) },
     ...room.config.grades.map(([grade, key, help]) => ({
       id: `grade-${grade}`,
       keys: [key],

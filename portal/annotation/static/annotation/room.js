@@ -2,7 +2,7 @@
 
 import { Commands } from "../viewer/commands.js";
 import { Viewer } from "../viewer/viewer.js";
-import { ask, askAboutConflict, askForRevision, tellRefusal } from "./dialogs.js";
+import { ask, askAboutConflict, askForEntry, askForRevision, tellRefusal } from "./dialogs.js";
 import { drawTool } from "./draw-tool.js";
 import { isComplete } from "./marks.js";
 import { Outbox } from "./outbox.js";
@@ -82,6 +82,11 @@ class Room {
     const [next] = this.worklist.unfinishedAfter(this.index);
     if (next === undefined) ask("all-done");
     else this.open(next);
+  }
+
+  async showWorklist() {
+    const chosen = await askForEntry(this.worklist.entries, this.index);
+    if (chosen) this.open(Number(chosen));
   }
 
   async showHistory() {
