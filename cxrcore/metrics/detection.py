@@ -85,7 +85,8 @@ def match_table(table: pd.DataFrame) -> dict[str, Matches]:
 
 
 def match(truths: list[list[Box]], predictions: Iterable[tuple[int, list[Box]]]) -> Matches:
-    targets, tops, boxes, found = [], [], [], []
+    targets, tops, found = [], [], []
+    boxes: list[tuple[str, float]] = []
     for row, predicted in predictions:
         true = truths[row]
         ranked = _ranked(predicted)
@@ -99,10 +100,12 @@ def match(truths: list[list[Box]], predictions: Iterable[tuple[int, list[Box]]])
                 targets.append(
                     (row, label, lesions, best[top_box[label]] if label in top_box else 0.0)
                 )
-            top = (ranked[0].score, overlaps[0].max(), best[0]) if ranked else (0.0, 0.0, 0.0)
+            top = (
+                (ranked[0].score or 0.0, overlaps[0].max(), best[0]) if ranked else (0.0, 0.0, 0.0)
+            )
             tops.append((row, *top))
             found += [(len(boxes) + at, level) for at, level in _claim(named, best)]
-        boxes += [(box.label, box.score) for box in ranked]
+        boxes += [(box.label, box.score or 0.0) for box in ranked]
     flags = np.zeros((len(boxes), len(_IOUS)), bool)
     flags[tuple(np.array(found, int).reshape(-1, 2).T)] = True
     return Matches(

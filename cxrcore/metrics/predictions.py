@@ -78,9 +78,7 @@ def read_predictions(file: Readable | bytes) -> pd.DataFrame:
     table = read_table(file)
     known = {header_key(name): name for name in _COLUMNS}
     table.columns = [
-        PROBABILITY + name[2:]
-        if name[:2].lower() == PROBABILITY
-        else known.get(header_key(name), name)
+        known.get(header_key(name), re.sub("^[pP][_ ]", PROBABILITY, name))
         for name in table.columns
     ]
     if table.columns.has_duplicates:
@@ -149,8 +147,8 @@ def read_boxes(cell: str) -> list[Box]:
     """A cell is JSON: `[label, x_min, y_min, x_max, y_max]` a box, and its score if it has one."""
     try:
         return [
-            Box(str(label), (float(x0), float(y0), float(x1), float(y1)), *map(float, score[:1]))
-            for label, x0, y0, x1, y1, *score in json.loads(cell or "[]")
+            Box(str(label), (float(x0), float(y0), float(x1), float(y1)), float(*p) if p else None)
+            for label, x0, y0, x1, y1, *p in json.loads(cell or "[]")
         ]
     except (ValueError, TypeError):
         raise CxrError(

@@ -5,6 +5,7 @@ from typing import Any
 import numpy as np
 import pandas as pd
 
+from cxrcore.datasets.labels import spellings
 from cxrcore.metrics.intervals import Bootstrap, interval, number, ratio
 from cxrcore.metrics.predictions import positions
 
@@ -23,9 +24,9 @@ def groupings(table: pd.DataFrame) -> dict[str, pd.Categorical]:
             bands = pd.cut(table[field], [*_AGES.values(), np.inf], right=False, labels=[*_AGES])
             values, order = bands.astype(object).fillna(UNKNOWN), [*_AGES]
         else:
-            order = sorted(set(table[field].value_counts().index[:_MOST_GROUPS]) - {""})
-            values = table[field].where(table[field].isin([*order, ""]), "other")
-            values = values.replace("", UNKNOWN)
+            values = table[field].map(spellings(table[field].tolist()))
+            order = sorted(set(values.value_counts().index[:_MOST_GROUPS]) - {""})
+            values = values.where(values.isin([*order, ""]), "other").replace("", UNKNOWN)
         groups = pd.Categorical(values, dict.fromkeys([*order, "other", UNKNOWN]))
         found[field] = groups.remove_unused_categories()
     return found

@@ -76,7 +76,7 @@ def by_fold(table: pd.DataFrame) -> dict[str, Any]:
 
 def _calibration_error(table: pd.DataFrame) -> float | None:
     """How far the answer's stated probability is from how often it is right, on average."""
-    if "confidence" not in table or table["confidence"].isna().any():
+    if "confidence" not in table or not table["confidence"].between(0, 1).all():
         return None
     right = (table["truth"] == table["predicted"]).to_numpy()
     stated, observed, images = reliability(right, table["confidence"].to_numpy(float))

@@ -31,8 +31,8 @@ def audit(
     """The probes use these folds if they are by patient, and otherwise make their own."""
     folds = [fold for fold in folds or () if fold.test]
     classes = sorted({label for sample in samples for label in sample.labels})
-    if len(classes) < 2:
-        raise CxrError("An audit needs labelled images of at least two classes.")
+    if not classes:
+        raise CxrError("No image has a label. Put images in class folders, or add a label table.")
     groups = linked_groups(samples)
     leakage = find_leakage(samples, groups, folds)
     shown = np.array([[name in sample.labels for name in classes] for sample in samples])
@@ -45,7 +45,7 @@ def audit(
     aucs: dict[str, dict[str, np.ndarray]] = {name: {} for name in classes}
     for done, (probe, values) in enumerate(features.items()):
         on_progress(Progress("Probing for shortcuts", done, len(features)))
-        if (values != values[0]).any():
+        if len(classes) > 1 and (values != values[0]).any():
             scores = held_out_scores(values, shown[chosen], fold[chosen])
             for at, name in enumerate(classes):
                 aucs[name][probe], _ = areas(shown[chosen, at], scores[:, at], bootstrap)
@@ -108,6 +108,8 @@ def _judge(
 
 
 def _verdict(classes: dict[str, dict[str, Any]]) -> str:
+    if len(classes) == 1:
+        return "There is only one class, so nothing could tell it from another."
     sentences = [
         f"{name} can be told without the lungs, from "
         + listed([f"{PROBE_NAMES[probe]} (AUC {own[probe]:.2f})" for probe in own["probes"]], "or")

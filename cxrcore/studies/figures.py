@@ -198,7 +198,7 @@ def _boxes(report: Report) -> Named:
     spec["layout"]["height"] = max(spec["layout"]["height"], 340)
     yield "hit_rates", Figure("Hit rate by class", "Of the top box for the true class.", spec)
 
-    rates = [0.125, 0.25, 0.5, 1, 2, 4, 8]
+    rates = [0.05, 0.2, 0.5, 1, 2, 4, 8]
     froc = chart(
         [line(*_DRAWN_BY[who], points, shape="hv") for who, points in curves["froc"].items()],
         axis("False boxes an image", type="log", tickvals=rates, ticktext=[*map(str, rates)]),

@@ -70,7 +70,7 @@ def _audit(report: Report) -> Named:
         if scored:
             interval = report["intervals"]["classes"].get(name, {}).get("auc")
             row.append(Cell(scored.get(name, {}).get("auc"), "auc", interval))
-        clear = "none found" if own["bar"] else "too few patients"
+        clear = "none found" if own["bar"] else "not known"
         rows.append([*row, "yes" if own["shortcut"] else clear])
     model = ["The model" + " (split by image)" * split_by_image(report)] if scored else []
     yield (
@@ -147,8 +147,12 @@ def _folds(report: Report) -> Named:
                 for f in folds
             ],
             [
-                ["Mean", "", Cell.spread(across["accuracy"])]
-                + [Cell.spread(across["macro"][key], key) for key in shown]
+                [
+                    "Mean",
+                    "",
+                    Cell.spread(across["accuracy"]),
+                    *(Cell.spread(across["macro"][key], key) for key in shown),
+                ]
             ],
         ),
     )

@@ -74,9 +74,11 @@ def test_too_few_patients_are_not_called_clean(clean):
     assert found["verdict"].startswith("There are too few patients")
 
 
-def test_one_class_is_refused(clean):
-    with pytest.raises(CxrError, match="two classes"):
-        audit([one for one in clean if "COVID-19" in one.labels])
+def test_one_class_gives_an_incomplete_audit_and_none_is_refused(clean):
+    found = audit([one for one in clean if "COVID-19" in one.labels])
+    assert (found["shortcut"], found["complete"]) == (False, False)
+    with pytest.raises(CxrError, match="No image has a label"):
+        audit([replace(one, labels=()) for one in clean])
 
 
 def test_each_kind_of_leak_is_counted_and_explained():

@@ -145,6 +145,13 @@ def test_a_study_without_folds_still_has_a_report():
     assert "Not cross-validated" in pages.model_card_html(report)
 
 
+def test_a_detector_of_one_class_has_a_report():
+    table = to_table(detector_answers(20, ("Mass",)))
+    report = build_report(study(), table, audited(("Mass",)))
+    assert report["classes"]["Mass"]["specificity"] is None
+    assert "Hit rate at IoU 0.3" in pages.results_html(report)
+
+
 def test_an_external_set_is_scored_without_the_patients_it_shares(table):
     outside = list(answers(100))  # the first 60 are the study's own
     planned = replace(study(), external=tuple(answer.sample for answer in outside))
