@@ -20,7 +20,7 @@ def listen(
     port: Annotated[int, typer.Option(min=1, max=65535)] = 11112,
     ae_title: Annotated[str, typer.Option(help="The title that callers must ask for.")] = "CXRLAB",
     clinic: Annotated[
-        str, typer.Option(help="Whose requests these are. By default, the PACS's AE title.")
+        str, typer.Option(help="Whose requests these are. By default, named after the AE title.")
     ] = "",
     model: Annotated[str, typer.Option(help="A published model, if not the default one.")] = "",
     project: Annotated[str, typer.Option(help="The project's slug, if several are in use.")] = "",
@@ -45,6 +45,6 @@ def listen(
     stop = threading.Event()
     for number in (signal.SIGINT, signal.SIGTERM):
         signal.signal(number, lambda *_: stop.set())
-    with listening(me, callers, pacs, clinics.add_clinic(found, clinic or pacs.title), model):
+    with listening(me, callers, pacs, clinics.add_clinic(found, clinic or me.title), model):
         out.print(f"Listening as {me}. Results go to {pacs}. Ctrl-C stops.", soft_wrap=True)
         stop.wait()

@@ -36,7 +36,7 @@ def read_source(data: bytes) -> Dataset:
     source.SpecificCharacterSet = UTF_8
     source.SOPClassUID = image.get("SOPClassUID") or SecondaryCaptureImageStorage
     for keyword in (*_REFERENCES, *_IDENTIFIERS, *(key for key in _OPTIONAL if image.get(key))):
-        setattr(source, keyword, str(image.get(keyword) or ""))
+        setattr(source, keyword, image.get(keyword) or "")
     for keyword in _FORMATTED:
         setattr(source, keyword, _date_or_time(image, keyword))
     source.PatientSex = image.PatientSex if image.get("PatientSex") in ("M", "F", "O") else ""

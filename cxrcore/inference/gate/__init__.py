@@ -68,8 +68,10 @@ class ChestGate:
 
     @classmethod
     def fit(cls, views: View) -> Self:
+        from scipy.linalg import cho_factor, cho_solve  # serving does without scipy
+
         rng = np.random.default_rng(0)
-        count = int(np.clip(8 * len(views), 300, 1000))
+        count = int(np.clip(6 * len(views), 300, 1500))
         chests = make_examples(views, CHESTS, count, rng)
         decoys = make_examples(views, DECOYS, 2 * count, rng)
         features = np.stack([describe(view) for view in chests + decoys])
@@ -79,10 +81,11 @@ class ChestGate:
         kernel = np.exp(-_squared_distances(examples, examples))
         kernel[np.diag_indices_from(kernel)] += RIDGE
         # Offset by one, so that an image far from every example scores as a decoy does.
-        weights = np.linalg.solve(kernel, np.repeat([2, 0], [count, 2 * count]).astype(np.float32))
+        targets = np.repeat([2, 0], [count, 2 * count]).astype(np.float32)
+        weights = cho_solve(cho_factor(kernel.T, overwrite_a=True), targets)
         training = np.stack([describe(view) for view in rng.permutation(views)[:500]]) @ axes
         reach = np.quantile(_remoteness(training, training), [0.97]).astype(np.float32)
-        return cls(axes, examples, weights.astype(np.float32), training, reach)
+        return cls(axes, examples, weights, training, reach)
 
     def save(self, folder: Path) -> None:
         (folder / GATE_FILE).write_bytes(save(asdict(self)))  # save_file would make it private

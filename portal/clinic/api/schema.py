@@ -23,6 +23,7 @@ class SchemaWithErrors(SchemaGenerator):
     def get_schema(self, request: Any = None, public: bool = False) -> dict[str, Any]:
         schema = super().get_schema(request, public)
         schema["components"]["schemas"]["Error"] = ERROR_SCHEMA
+        schema["tags"] = [{"name": "clinic"}, {"name": "batches"}]  # shown first
         for path, operations in schema["paths"].items():
             for operation in operations.values():
                 statuses = [400, 401, 403, 404]

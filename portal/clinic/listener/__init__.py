@@ -6,7 +6,8 @@ The three steps run apart and meet only on the disk, so each can fail, or be kil
 import logging
 import threading
 from collections.abc import Callable, Iterator, Sequence
-from contextlib import ExitStack, contextmanager
+from contextlib import ExitStack, contextmanager, suppress
+from pathlib import Path
 from urllib.parse import quote
 
 from django.conf import settings
@@ -40,6 +41,7 @@ def listening(
             stack.enter_context(FileLock(folder / "lock", timeout=0))
         except Timeout:
             raise CxrError(f"{me.title} is listening already. Use another --ae-title.") from None
+        _warn_of_unattended(folder.parent)
         inbox, outbox = Spool(folder / "inbox"), Spool(folder / "outbox")
         stack.callback(start_receiver(me, callers, inbox).shutdown)
         steps = {
@@ -52,6 +54,14 @@ def listening(
             stack.callback(thread.join, 5)  # what is cut short is done again at the next start
         stack.callback(stop.set)
         yield
+
+
+def _warn_of_unattended(spools: Path) -> None:
+    for folder in spools.iterdir():
+        if waiting := len(list(folder.glob("*/*.dcm"))):
+            with suppress(Timeout), FileLock(folder / "lock", timeout=0):
+                advice = "Listen with the --clinic and --ae-title that received them."
+                logger.warning("%s files wait in %s. %s", waiting, folder, advice)
 
 
 def _repeat(name: str, step: Callable[[], bool], stop: threading.Event) -> None:

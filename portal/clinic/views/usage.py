@@ -1,9 +1,8 @@
 from collections import Counter
-from datetime import date
+from datetime import date, timedelta
 
 from django.http import HttpResponse
 from django.shortcuts import redirect, render
-from django.utils.safestring import mark_safe
 
 from cxrcore import colours
 from cxrcore.studies.charts import Figure, Spec, axis, bars, chart, line
@@ -41,7 +40,7 @@ def usage(request: SignedInRequest, project: Project) -> HttpResponse:
         "refused": found.total(*REFUSALS),
         "median": found.latency(50),
         "slow": found.latency(95),
-        "figures": mark_safe(figures_html(_figures(found))),
+        "figures": figures_html(_figures(found)),
         "page": paginate(request, calls.select_related("clinic", "release__model"), 25),
     }
     return render(request, "clinic/usage.html", context)
@@ -49,7 +48,8 @@ def usage(request: SignedInRequest, project: Project) -> HttpResponse:
 
 def _figures(found: Usage) -> dict[str, Figure]:
     days = [day.isoformat() for day in found.days]
-    dates = {"type": "date", "range": [days[0], f"{days[-1]} 12:00"], "tickformat": "%e %b"}
+    span = [f"{day} 12:00" for day in (found.days[0] - timedelta(1), found.days[-1])]
+    dates = {"type": "date", "range": span, "tickformat": "%e %b"}
 
     def daily(name: str, colour: str, counts: Counter[date]) -> Spec:
         return bars(name, colour, [counts[day] for day in found.days], x=days)

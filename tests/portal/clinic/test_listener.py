@@ -114,6 +114,14 @@ def test_an_image_that_cannot_be_spooled_is_not_acknowledged(ward, monkeypatch):
         assert ward.send(dicom(chest())) == 0xA700
 
 
+def test_images_left_under_another_title_are_pointed_out(ward, caplog):
+    with ward.listening():
+        ward.send(dicom(chest()))
+    ward.me = ward.me._replace(title="RENAMED")
+    with ward.listening():
+        assert "1 files wait" in caplog.text
+
+
 def test_two_listeners_cannot_share_a_spool(ward):
     with ward.listening(), pytest.raises(CxrError, match="listening already"), ward.listening():
         pass
