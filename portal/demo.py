@@ -7,7 +7,7 @@ from portal.accounts.services import create_project
 from portal.jobs.run import JobRun
 from portal.jobs.services import enqueue
 
-IMAGES = 120
+IMAGES = 90
 DATASET = "Synthetic phantoms"
 
 
@@ -28,6 +28,6 @@ def seed(run: JobRun) -> None:
     assert project
     folder = write_phantoms(run.folder / "phantoms", IMAGES, size=512, boxes=True)
     dataset = import_paths(project, DATASET, [folder], user)
-    recipe = get_plugin("darkcovidnet-modified").recipe("smoke", folds=3, device="cpu")
+    recipe = get_plugin("darkcovidnet-modified").recipe("smoke", folds=2, device="cpu")
     with run.finish():
-        launch(project, dataset, recipe, user, name="First look at the synthetic phantoms")
+        launch(project, dataset, recipe, user, name="Synthetic demo")

@@ -24,7 +24,6 @@ def health(request: HttpRequest) -> HttpResponse:
 
 
 @login_not_required
-@require_safe
 def metrics(request: HttpRequest) -> HttpResponse:
     token = settings.METRICS_TOKEN
     if not (request.user.is_superuser or (token and constant_time_compare(bearer(request), token))):

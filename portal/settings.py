@@ -43,7 +43,7 @@ CELERY_BROKER_URL = (
 JOB_TIMEOUT = env.float("CXR_JOB_TIMEOUT", 60)
 # Functions that workers call every hour.
 HOUSEKEEPING = [
-    "portal.datasets.services:expire_uploads",
+    "portal.datasets.services.housekeeping:tidy",
     "portal.clinic.services.batches:discard_abandoned_uploads",
 ]
 
@@ -159,11 +159,9 @@ SPECTACULAR_SETTINGS = {
     "TITLE": "cxrlab",
     "DESCRIPTION": cxrcore.DISCLAIMER,
     "VERSION": "1",
+    "OAS_VERSION": "3.1.0",
     "COMPONENT_SPLIT_REQUEST": True,
     "SERVE_INCLUDE_SCHEMA": False,
-    "SWAGGER_UI_DIST": "SIDECAR",
-    "SWAGGER_UI_FAVICON_HREF": "SIDECAR",
-    "SWAGGER_UI_SETTINGS": {"deepLinking": True, "validatorUrl": None},
 }
 
 LOGGING = {

@@ -37,7 +37,9 @@ class NewPasswordForm(auth.SetPasswordForm):
 
 
 class ChangePasswordForm(NewPasswordForm, auth.PasswordChangeForm):
-    pass
+    old_password = forms.CharField(
+        strip=False, widget=forms.PasswordInput({"autocomplete": "current-password"})
+    )
 
 
 class ProjectForm(forms.ModelForm):

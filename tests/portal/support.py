@@ -58,6 +58,7 @@ class Installation:
         home.mkdir(parents=True, exist_ok=True)
         self.env = {**os.environ, "CXR_HOME": str(home), "PYTHONPATH": str(ROOT)}
         self.env |= {"OMP_NUM_THREADS": "1", "AWS_EC2_METADATA_DISABLED": "true", **env}
+        self.env.pop("DJANGO_ALLOW_ASYNC_UNSAFE", None)
         self.processes = []
 
     def __enter__(self):
