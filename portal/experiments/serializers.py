@@ -30,8 +30,11 @@ class RecipeSerializer(StrictSerializer):
 
 
 def _recipe_field(name: str, schema: Mapping[str, Any]) -> serializers.Field:
-    common = {"required": name == "model", "help_text": schema.get("description")}
-    limits = {"min_value": schema.get("minimum"), "max_value": schema.get("maximum")}
+    common: dict[str, Any] = {"required": name == "model", "help_text": schema.get("description")}
+    limits: dict[str, Any] = {
+        "min_value": schema.get("minimum"),
+        "max_value": schema.get("maximum"),
+    }
     match schema:
         case {"enum": choices}:
             return serializers.ChoiceField(choices, **common)

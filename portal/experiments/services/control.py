@@ -44,18 +44,19 @@ def retry_fold(fold: Fold, user: Any, afresh: bool = False) -> None:
 
 def delete(experiment: Experiment, user: Any) -> None:
     """With its model, and that model's evaluations."""
-    evaluations = list(Evaluation.objects.filter(bundle__experiment=experiment))
-    if any(job.active for owner in (experiment, *evaluations) for job in owner.jobs):
+    owners: list[Experiment | Evaluation] = [experiment]
+    owners += Evaluation.objects.filter(bundle__experiment=experiment)
+    work = [job for owner in owners for job in owner.jobs]
+    if any(job.active for job in work):
         raise CxrError("This experiment still has work in progress. Cancel it first.")
     bundle = Bundle.objects.filter(experiment=experiment).first()
-    results = [owner.results for owner in (experiment, *evaluations) if owner.results]
-    finished = [job for owner in (experiment, *evaluations) for job in owner.jobs]
+    results = [owner.results for owner in owners if owner.results]
     try:
         with transaction.atomic():
             record(experiment.project, user, "deleted the experiment", experiment)
             experiment.delete()
             Results.objects.filter(pk__in=[one.pk for one in results]).delete()
-            for job in finished:
+            for job in work:
                 job.delete()
     except (ProtectedError, RestrictedError):
         raise CxrError("This experiment's model is published or in use, so it is kept.") from None

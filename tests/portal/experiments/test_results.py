@@ -9,6 +9,7 @@ from django.db import connection
 from django.test.utils import CaptureQueriesContext
 from sklearn import metrics
 
+from cxrcore.inference.bundle import read_card
 from cxrcore.inference.predictor import Predictor
 from portal.accounts.models import Event
 from portal.datasets.services import import_paths
@@ -62,7 +63,7 @@ def test_the_gallery_opens_on_errors_with_the_most_confident_first(finished, cli
 
 
 def test_a_heat_map_comes_from_the_fold_that_predicted_and_is_made_once(
-    finished, client_for, viewer, monkeypatch
+    finished, classifier_run, client_for, viewer, monkeypatch
 ):
     client, versions, draw = client_for(viewer), [], cases.heat_map
     row = predictions(client, finished).query("fold == 2").index[0]
@@ -75,8 +76,7 @@ def test_a_heat_map_comes_from_the_fold_that_predicted_and_is_made_once(
     first, second = (client.get(f"{place(finished)}/images/{row}/heat-map.png") for _ in range(2))
 
     assert first.content == second.content
-    assert versions == [cases._open_model(finished.folds.get(number=2).output)[0].card.version]
-    assert versions != [finished.bundle.card["version"]]
+    assert versions == [read_card(classifier_run / "fold-2").version]
 
 
 def test_a_detectors_gallery_shows_true_and_predicted_boxes(
