@@ -1,4 +1,4 @@
-"""Whole studies through `cxr train`, kept under runs/ so that a second call goes on or reuses them."""
+"""Whole studies through `cxr train`, kept under runs/ so that a second call takes them up."""
 
 import json
 import os

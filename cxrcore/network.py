@@ -65,8 +65,12 @@ class Network(nn.Module):
 class Classifier(Network):
     """A network whose `forward` gives logits."""
 
+    label_smoothing = 0.0
+
     def loss(self, outputs: Tensor, targets: Targets) -> Tensor:
-        losses = nn.functional.cross_entropy(outputs.float(), targets.labels, reduction="none")
+        losses = nn.functional.cross_entropy(
+            outputs.float(), targets.labels, reduction="none", label_smoothing=self.label_smoothing
+        )
         return torch.mean(losses * targets.class_weights[targets.labels])
 
     def decode(self, outputs: Tensor) -> Tensor:

@@ -86,7 +86,7 @@ class TimmClassifier(Classifier):
 
     def __init__(self, name: str, recipe: Recipe, num_classes: int) -> None:
         super().__init__()
-        self.recipe = recipe
+        self.recipe, self.label_smoothing = recipe, recipe.label_smoothing
         self.model = create_backbone(name, num_classes=num_classes, img_size=recipe.image_size)
         self.standardise = Standardise(self.model)
 

@@ -6,7 +6,7 @@ from pydantic import BaseModel, ConfigDict, Field, model_validator
 
 Preset = Literal["paper", "default", "smoke"]
 Split = Literal["patient", "image", "source"]
-Augmentation = Literal["none", "acquisition", "light", "strong", "paper-a", "paper-b"]
+Augmentation = Literal["none", "shift", "acquisition", "light", "strong", "paper-a", "paper-b"]
 
 
 class Recipe(BaseModel):
@@ -62,7 +62,8 @@ class Recipe(BaseModel):
     )
     augmentation: Augmentation = Field(
         default="light",
-        description="Acquisition changes exposure, compression and cropping, one at a time. "
+        description="Shift flips, moves by whole pixels and hides a patch. "
+        "Acquisition changes exposure, compression and cropping, one at a time. "
         "Paper A's is its ×22 and paper B's its ×5.",
     )
     views: int = Field(
@@ -74,6 +75,9 @@ class Recipe(BaseModel):
     )
     balanced_batches: bool = Field(default=False, description="Near-equal classes in each batch.")
     class_weights: bool = Field(default=True, description="Weigh rare classes up in the loss.")
+    label_smoothing: float = Field(
+        default=0, ge=0, lt=1, description="Share of a classifier's target given to all classes."
+    )
 
     epochs: int = Field(default=30, ge=1, le=1000, description="Passes over the training images.")
     patience: int = Field(

@@ -46,10 +46,20 @@ class Predictor:
         except Exception as error:  # each file format's reader raises its own kind
             raise CxrError(f"{folder} has a missing or damaged file. Copy it again.") from error
 
-    def predict(self, source: Source, name: str = "", *, min_score: float | None = None) -> Result:
-        """A file that cannot be read, or is no frontal chest, gives a result that says so."""
+    def predict(
+        self,
+        source: Source,
+        name: str = "",
+        *,
+        min_score: float | None = None,
+        in_parallel: bool = False,
+    ) -> Result:
+        """A file that cannot be read, or is no frontal chest, gives a result that says so.
+
+        A server sets `in_parallel` while other calls run, so that each takes one core.
+        """
         name = name or (str(source) if isinstance(source, str | Path) else "")
-        return self._predict([(name, source)], min_score, in_parallel=False)[0]
+        return self._predict([(name, source)], min_score, in_parallel)[0]
 
     def predict_many(
         self, files: Iterable[tuple[str, Source]], *, min_score: float | None = None

@@ -78,6 +78,8 @@ def plan_study(dataset: Dataset, recipe: Recipe, external: Dataset | None = None
         merge=recipe.merge,
         chest_boxes=recipe.chest_boxes,
     )
+    if task == "classification" and len(chosen.classes) < 2:
+        raise CxrError(f"A classifier needs two classes or more, not only {chosen.classes[0]}.")
     split: dict[str, Any] = recipe.model_dump(include={"split", "validation", "seed"})
     folds = make_folds(chosen.samples, folds=recipe.folds, **split) if recipe.folds else []
     if recipe.final:

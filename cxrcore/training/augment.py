@@ -26,6 +26,7 @@ class Change(NamedTuple):
     gamma: float = 1.0
     contrast: float = 1.0
     quality: int = 0  # of a JPEG round trip, if any
+    hidden: tuple[float, ...] = ()  # a patch to paint grey, xyxy as fractions
 
 
 def affine(
@@ -58,6 +59,10 @@ def _draw_variant(kind: Augmentation, variant: int, rng: np.random.Generator) ->
         if variant < 12:
             return Change(FLIPS[1 + variant % 2] @ affine(270 * (variant >= 10)))
         return Change(affine(0, rng.uniform(0.8, 1.2), rng.uniform(-0.2, 0.2, 2)))
+    if kind == "shift":
+        x, y = rng.uniform(0, 1, 2)
+        matrix = FLIPS[variant % 2] @ affine(shift=rng.uniform(-0.2, 0.2, 2))
+        return Change(matrix, hidden=(x - 0.2, y - 0.2, x + 0.2, y + 0.2))
     if kind == "acquisition":
         return _acquisition(variant, rng)
     strength = 1 if kind == "light" else 2
@@ -85,23 +90,33 @@ def change_images(
 ) -> Tensor:
     """From uint8 [images, h, w] to the network's input, [images, 1, side, side]."""
     images = pixels.unsqueeze(1).float().div_(255)
-    matrices = np.stack([change.matrix for change in changes])
-    if side != pixels.shape[-1] or (matrices != np.eye(3)).any():
-        inverse = send(torch.from_numpy(np.linalg.inv(matrices)[:, :2]).float(), pixels.device)
-        grid = functional.affine_grid(inverse, [len(images), 1, side, side], align_corners=False)
-        images = functional.grid_sample(images, grid, interpolation, align_corners=False)
-        images = images.clamp_(0, 1)
+    images = _warp(images, np.stack([change.matrix for change in changes]), side, interpolation)
     tones = torch.tensor([(change.gamma, change.contrast) for change in changes])
     if (tones != 1).any():
         gamma, contrast = send(tones, pixels.device).T[..., None, None, None]
         images = images.clamp_(min=1e-6).log_().mul_(gamma).exp_()
         images = images.sub_(0.5).mul_(contrast).add_(0.5).clamp_(0, 1)
     for image, change in zip(images, changes, strict=True):
+        if change.hidden:
+            x0, y0, x1, y1 = (max(0, round(side * edge)) for edge in change.hidden)
+            image[0, y0:y1, x0:x1] = 0.5
         if change.quality:
             grey = image[0].mul(255).round().byte().cpu().numpy()
             _, jpeg = cv2.imencode(".jpg", grey, [cv2.IMWRITE_JPEG_QUALITY, change.quality])
             image[0] = torch.from_numpy(cv2.imdecode(jpeg, cv2.IMREAD_GRAYSCALE)) / 255
     return images
+
+
+def _warp(images: Tensor, matrices: np.ndarray, side: int, interpolation: str) -> Tensor:
+    if side == images.shape[-1] and np.allclose(abs(matrices[:, :2, :2]), np.eye(2)):
+        if np.allclose(matrices, np.eye(3)):
+            return images
+        interpolation = "nearest"  # flips and shifts need no blending, which would blur texture
+    inverse = send(torch.from_numpy(np.linalg.inv(matrices)[:, :2]).float(), images.device)
+    across, down, shift = inverse[:, None, None].unbind(-1)
+    steps = (torch.arange(side, device=images.device) + 0.5) * (2 / side) - 1
+    grid = (across * steps[:, None] + shift) + down * steps[:, None, None]
+    return functional.grid_sample(images, grid, interpolation, align_corners=False).clamp_(0, 1)
 
 
 def change_boxes(boxes: np.ndarray, matrix: np.ndarray) -> tuple[np.ndarray, np.ndarray]:

@@ -10,11 +10,11 @@ from typing import Any
 
 import numpy as np
 import torch
+from torch import Tensor, nn
 
 from cxrcore.inference.answers import calibrate, decide, evidence
 from cxrcore.inference.bundle import INT8, ONNX
 from cxrcore.inference.card import Card, Compiled
-from cxrcore.network import EndToEnd, Network
 from cxrcore.parallel import thread_map
 
 AGREEMENT = 0.995
@@ -24,14 +24,14 @@ MIN_CHECKED = 100
 MIN_WEIGHTS = 2_000_000
 
 
-def export_onnx(network: Network, side: int, folder: Path) -> None:
-    model = EndToEnd(copy.deepcopy(network)).cpu().eval()
+def export_onnx(module: nn.Module, example: Tensor, path: Path) -> None:
+    model = copy.deepcopy(module).cpu().eval()
     with warnings.catch_warnings(action="ignore"), torch.no_grad():
         # The tracing exporter takes a second or two where the newer one takes ten to thirty.
         torch.onnx.export(
             model,
-            (torch.zeros(1, side, side, dtype=torch.uint8),),
-            folder / ONNX,
+            (example,),
+            path,
             dynamo=False,
             input_names=["pixels"],
             output_names=["decoded"],

@@ -4,13 +4,13 @@ from collections.abc import Sequence
 
 import numpy as np
 import torch
-from torch import Tensor, nn
+from torch import Tensor
 
 from cxrcore.datasets.model import Sample
 from cxrcore.devices import send
 from cxrcore.inference.card import Card
 from cxrcore.inference.preprocess import to_fractions
-from cxrcore.network import Targets
+from cxrcore.network import Network, Targets
 from cxrcore.progress import OnProgress
 from cxrcore.training import sampling
 from cxrcore.training.augment import Change, View, change_boxes, change_images, draw_change
@@ -24,7 +24,7 @@ class Feed:
         card: Card,
         samples: Sequence[Sample],
         train: Sequence[int],
-        stem: nn.Module | None,
+        network: Network,
         device: torch.device,
         on_progress: OnProgress,
     ) -> None:
@@ -35,10 +35,10 @@ class Feed:
         self._boxes = [self._box_rows(card, row) for row in range(len(samples))]
         self._class_weights = send(torch.tensor(self._weigh(card), dtype=torch.float32), device)
         self._features = None
-        if stem is not None:
+        if network.stem is not None:
             plain = map(View, range(len(samples)))
             distinct = list(dict.fromkeys([*self.every_view(), *plain]))
-            self._features = Features(stem, self.images, distinct, device, on_progress)
+            self._features = Features(network, self.images, distinct, device, on_progress)
 
     def every_view(self) -> list[View]:
         variants = sampling.variants(self.recipe)

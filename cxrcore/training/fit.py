@@ -16,7 +16,7 @@ from cxrcore.inference import bundle
 from cxrcore.inference.answers import Answer, answer, calibrate, evidence
 from cxrcore.inference.card import Card, Compiled
 from cxrcore.inference.gate import ChestGate
-from cxrcore.network import Network
+from cxrcore.network import EndToEnd, Network
 from cxrcore.progress import OnProgress, Progress
 from cxrcore.registry import get_plugin
 from cxrcore.training import export
@@ -40,7 +40,7 @@ def create_trainer(
     elif recipe.freeze:
         raise CxrError(f"{recipe.model} has no backbone to freeze. Set freeze=false.")
     network.to(device, memory_format=torch.channels_last)  # type: ignore[call-overload]
-    feed = Feed(card, samples, train, network.stem, device, on_progress)
+    feed = Feed(card, samples, train, network, device, on_progress)
     return Trainer(network, feed, on_progress)
 
 
@@ -99,7 +99,8 @@ def _compile(card: Card, trainer: Trainer, fold: Fold, folder: Path) -> Compiled
     network, recipe = trainer.network, card.recipe
     if not network.exportable:
         return "none"
-    export.export_onnx(network, recipe.image_size, folder)
+    example = torch.zeros(1, recipe.image_size, recipe.image_size, dtype=torch.uint8)
+    export.export_onnx(EndToEnd(network), example, folder / bundle.ONNX)
     worth_trying = (
         fold.number == 0  # the model that gets served
         and len(fold.validation) >= export.MIN_CHECKED

@@ -25,8 +25,8 @@ class Replay:
     def __call__(self, inputs: Tensor) -> Any:
         if inputs.shape not in self._graphs:
             wrapper = nn.Sequential(self._network)  # capture replaces its `forward`
-            # Capture runs on a stream of its own, which torch warns of at each backward pass.
-            warnings.filterwarnings("ignore", "The AccumulateGrad node's stream")
+            # Capture runs on a stream of its own, which draws two harmless warnings.
+            warnings.filterwarnings("ignore", "The AccumulateGrad node's|Attempting to run cuBLAS")
             torch.clear_autocast_cache()
             with torch.autocast("cuda", torch.bfloat16, torch.is_autocast_enabled(), False):
                 self._graphs[inputs.shape] = torch.cuda.make_graphed_callables(  # type: ignore[assignment]

@@ -2,6 +2,7 @@
 
 from typing import Any
 
+from timm.layers import to_2tuple
 from timm.models import build_model_with_cfg, generate_default_cfgs, register_model
 from torch import Tensor, nn
 
@@ -12,7 +13,9 @@ FILTERS = 32
 
 
 class Cnn10(nn.Module):
-    def __init__(self, in_chans: int = 3, num_classes: int = 3, img_size: int = 256) -> None:
+    def __init__(
+        self, in_chans: int = 3, num_classes: int = 3, img_size: int | tuple[int, int] = 256
+    ) -> None:
         super().__init__()
         self.num_classes = num_classes
         self.features = nn.Sequential()
@@ -23,7 +26,7 @@ class Cnn10(nn.Module):
             if depth % 2:
                 self.features.append(nn.MaxPool2d(2))
         self.head = nn.Sequential(nn.Flatten())
-        for inputs, width in ((FILTERS * (img_size // 32) ** 2, 256), (256, 64)):
+        for inputs, width in ((FILTERS * (to_2tuple(img_size)[0] // 32) ** 2, 256), (256, 64)):
             self.head.extend([nn.Linear(inputs, width), nn.LeakyReLU(), nn.Dropout(0.3)])
         self.head.append(nn.Linear(64, num_classes))
 

@@ -6,6 +6,7 @@ modified DarkCovidNet model".
 
 from typing import Any
 
+from timm.layers import to_2tuple
 from timm.models import build_model_with_cfg, generate_default_cfgs, register_model
 from torch import Tensor, nn
 
@@ -24,13 +25,20 @@ def _dark(in_channels: int, channels: int, kernel: int, slope: float) -> nn.Sequ
 
 class DarkCovidNet(nn.Module):
     def __init__(
-        self, modified: bool, in_chans: int = 3, num_classes: int = 3, img_size: int = 256
+        self,
+        modified: bool,
+        in_chans: int = 3,
+        num_classes: int = 3,
+        img_size: int | tuple[int, int] = 256,
     ) -> None:
         super().__init__()
         self.num_classes = num_classes
         slope = 0.01 if modified else 0.1
         layers: list[nn.Module] = [_dark(in_chans, 8, 3, slope)]
-        side = img_size
+        # Filters that sum to zero see texture, which brightness otherwise drowns for many epochs.
+        edges = layers[0].get_parameter("0.weight").data[2:]
+        edges -= edges.mean((1, 2, 3), keepdim=True)
+        side = to_2tuple(img_size)[0]
         for width in (16, 32, 64, 128, 256):
             layers += [nn.MaxPool2d(2), _dark(width // 2, width, 3, slope)]
             bottlenecks = {16: int(modified), 256: 2}.get(width, 1)
