@@ -37,6 +37,8 @@ def _local_paths(run: JobRun, intake: Intake) -> list[Path]:
 def preview(run: JobRun, dataset: int, **options: Any) -> None:
     """The options are kept only with their preview, so a bad choice leaves the last good one."""
     intake = _intake(_dataset(dataset))
+    if intake.dataset.job_id != run.job.pk:
+        raise CxrError("A later preview or import has taken this one's place.")
     paths = _local_paths(run, intake)
     run.progress(Progress("Reading the labels", 0, 1))
     found = surveying.survey_paths(intake.dataset.name, paths, surveying.Options(**options))

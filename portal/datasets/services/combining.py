@@ -32,8 +32,7 @@ def combine(
             item.labelled_by = labelled_by.get(item.name, Item.LabelledBy.IMPORT)
         with commit():
             Item.objects.bulk_create(items)
-    on_progress(Progress("Comparing with other datasets", 0, 1))
-    report = make_report(dataset, "Combined datasets", samples, besides=parts)
+    report = make_report(dataset, "Combined datasets", samples, on_progress, besides=parts)
     with commit():
         dataset.state, dataset.report = Dataset.State.READY, report
         dataset.save(update_fields=["state", "report"])

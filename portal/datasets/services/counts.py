@@ -20,6 +20,9 @@ class Summary:
     # Every set of labels in use. Matching on these finds a class on any database, by index.
     label_sets: set[tuple[str, ...]] = field(default_factory=set)
 
+    def commonest_first(self) -> list[tuple[str, int]]:
+        return Counter(self.classes).most_common()
+
     def label_sets_with(self, label: str) -> list[list[str]]:
         return [list(labels) for labels in self.label_sets if label in labels]
 

@@ -79,7 +79,7 @@ def fill(
         raise CxrError(f"No image could be imported.{cause}")
     on_progress(Progress("Finding duplicates", 0, 1))
     samples, regrouped = find_duplicates(dataset)
-    report = make_report(dataset, found.format, samples)
+    report = make_report(dataset, found.format, samples, on_progress)
     with commit():
         Item.objects.bulk_update(regrouped, ["duplicate_group"], batch_size=BATCH)
         noted = set(dataset.skips.values_list("item", "reason"))

@@ -6,7 +6,7 @@ from django.core.files.storage import default_storage
 from django.db import transaction
 from django.db.models import (
     Exists,
-    ManyToManyRel,
+    ManyToOneRel,
     OuterRef,
     ProtectedError,
     Q,
@@ -35,9 +35,8 @@ def lock_images(project: Project) -> None:
 def delete_dataset(dataset: Dataset) -> None:
     try:
         with transaction.atomic():
-            for owner in (dataset, *dataset.exports.all()):
-                if owner.job:
-                    jobs.cancel(owner.job)
+            for job in filter(None, [dataset.job, *(e.job for e in dataset.exports.all())]):
+                jobs.cancel(job)
             Dataset.objects.filter(pk=dataset.pk).delete()
     except (ProtectedError, RestrictedError) as error:
         raise CxrError(
@@ -50,13 +49,11 @@ def delete_dataset(dataset: Dataset) -> None:
 def unused_images(project: Project) -> QuerySet[Image]:
     """Those that no row of any app refers to: no dataset, no experiment, no evaluation."""
     images = project.images.all()
-    for relation in Image._meta.related_objects:
-        if isinstance(relation, ManyToManyRel):
-            assert relation.through
-            rows, column = relation.through._base_manager, relation.field.m2m_reverse_field_name()
-        else:
-            rows, column = relation.field.model._base_manager, relation.field.name
-        images = images.exclude(Exists(rows.filter(**{column: OuterRef("pk")})))
+    # The hidden relations include the tables behind many-to-many fields.
+    for relation in Image._meta.get_fields(include_hidden=True):
+        if isinstance(relation, ManyToOneRel):
+            rows = relation.field.model._base_manager
+            images = images.exclude(Exists(rows.filter(**{relation.field.name: OuterRef("pk")})))
     return images
 
 

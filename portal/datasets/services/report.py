@@ -6,6 +6,7 @@ from typing import Any
 
 from cxrcore.datasets import Sample
 from cxrcore.datasets.duplicates import conflicts, group_duplicates, overlap
+from cxrcore.progress import OnProgress, Progress
 from portal.datasets.models import Dataset, Item
 from portal.datasets.services.samples import all_items, to_core, to_sample
 
@@ -28,11 +29,17 @@ def find_duplicates(dataset: Dataset) -> tuple[list[Sample], list[Item]]:
 
 
 def make_report(
-    dataset: Dataset, label_format: str, samples: Sequence[Sample], besides: Sequence[Dataset] = ()
+    dataset: Dataset,
+    label_format: str,
+    samples: Sequence[Sample],
+    on_progress: OnProgress,
+    besides: Sequence[Dataset] = (),
 ) -> dict[str, Any]:
     shared = []
     known = [known.pk for known in (dataset, *besides)]
-    for other in dataset.project.datasets.ready().exclude(pk__in=known):
+    others = dataset.project.datasets.ready().exclude(pk__in=known)
+    for done, other in enumerate(others):
+        on_progress(Progress("Comparing with the other datasets", done, len(others)))
         if copies := {ours.name for ours, _ in overlap(samples, to_core(other).samples)}:
             shared.append({"name": other.name, "images": len(copies)})
     found = conflicts(samples)

@@ -14,7 +14,7 @@ from portal.accounts.access import Need, SignedInRequest, project_view
 from portal.accounts.models import Project
 from portal.datasets.models import Dataset, Item, boxes_from_json, thumbnail_key
 from portal.datasets.services import browsing, counts, open_image
-from portal.datasets.services.charts import UNLABELLED, class_charts
+from portal.datasets.services.charts import class_charts
 from portal.datasets.views.adding import unfinished_page
 from portal.jobs.services import storable
 from portal.pages import paginate
@@ -71,14 +71,8 @@ def detail(request: SignedInRequest, project: Project, pk: int) -> HttpResponse:
 @project_view(Need.VIEW)
 def charts(request: SignedInRequest, project: Project, pk: int) -> HttpResponse:
     dataset = ready_dataset(project, pk)
-    found = class_charts(dataset)
-    labels = sorted({label for bar in found["source"] for label in bar.classes})
-    colours = class_colours(label for label in labels if label != UNLABELLED)
-    context = {
-        "dataset": dataset,
-        "charts": found,
-        "colours": {label: colours.get(label, "var(--border-strong)") for label in labels},
-    }
+    found, colours = class_charts(dataset)
+    context = {"dataset": dataset, "charts": found, "colours": colours}
     return render(request, "datasets/charts.html", context)
 
 
@@ -93,7 +87,7 @@ def report(request: SignedInRequest, project: Project, pk: int) -> HttpResponse:
         "dataset": dataset,
         "report": dataset.report,
         "skipped": dataset.skips.count(),
-        "reasons": reasons[:20],
+        "reasons": reasons[:10],
         "reason": reason,
         "page": paginate(request, skips, 25),
     }

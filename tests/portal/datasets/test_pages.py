@@ -62,7 +62,7 @@ def test_an_image_s_neighbours_follow_the_filter(client, varied):
 
 
 def test_charts_count_included_images_under_each_of_their_classes(dataset, varied):
-    charts = class_charts(dataset)
+    charts, _ = class_charts(dataset)
     assert charts["age"] == [
         Bar("30–39", 1, {"COVID-19": 1, "肺炎": 1}),
         Bar("40–49", 1, {"covid-19": 1}),
@@ -70,6 +70,13 @@ def test_charts_count_included_images_under_each_of_their_classes(dataset, varie
         Bar("Not recorded", 8, {"COVID-19": 1, "No finding": 3, "Pneumonia": 4}),
     ]
     assert [(bar.value, bar.images) for bar in charts["source"]] == [("Clinic", 1), ("Ward", 10)]
+
+
+def test_no_two_classes_of_a_chart_share_a_colour(dataset):
+    set_reference(dataset.items.earliest("pk"), [f"Rare {number}" for number in range(20)], [])
+    charts, legend = class_charts(dataset)
+    assert len(set(legend.values())) == len(legend)
+    assert {"Pneumonia": 4, "Other classes": 1}.items() <= charts["source"][0].classes.items()
 
 
 def pages(dataset):
