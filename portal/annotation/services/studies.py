@@ -55,8 +55,9 @@ def start_study(
     for case in cases:
         # Ties fall at random, so that every pair of readers comes to share images.
         idlest = sorted(worklists, key=lambda worklist: (load[worklist], random.random()))
-        load.update(idlest[: study.reads_per_image])
-        reads += [Read(case=case, worklist=one) for one in idlest[: study.reads_per_image]]
+        chosen = [one for one in worklists if one in idlest[: study.reads_per_image]]
+        load.update(chosen)
+        reads += [Read(case=case, worklist=one) for one in chosen]
     Read.objects.bulk_create(reads, BATCH)
     study.worklists.filter(reads=None).delete()
 

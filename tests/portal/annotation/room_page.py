@@ -10,7 +10,8 @@ expect.set_options(timeout=60_000)
 BRIGHT_AREA = """async () => {
   await new Promise((drawn) => requestAnimationFrame(() => setTimeout(drawn)));
   const canvas = document.querySelector("canvas");
-  const { data, width, height } = canvas.getContext("2d").getImageData(0, 0, canvas.width, canvas.height);
+  const { width, height } = canvas;
+  const { data } = canvas.getContext("2d").getImageData(0, 0, width, height);
   let [x0, y0, x1, y1] = [width, height, 0, 0];
   for (let i = 0; i < width * height; i++) {
     if (data[4 * i] < 128) continue;
@@ -62,7 +63,8 @@ class RoomPage:
         script = """async ([x, y]) => {
           await new Promise((drawn) => requestAnimationFrame(() => setTimeout(drawn)));
           const canvas = document.querySelector("canvas");
-          return canvas.getContext("2d").getImageData(x * canvas.width, y * canvas.height, 1, 1).data[0];
+          const at = [x * canvas.width, y * canvas.height];
+          return canvas.getContext("2d").getImageData(...at, 1, 1).data[0];
         }"""
         return self.page.evaluate(script, [x, y])
 

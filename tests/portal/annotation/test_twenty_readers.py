@@ -61,7 +61,7 @@ def test_twenty_readers_saving_at_once_lose_no_write(database, request, tmp_path
         for history in histories:
             kept = [(one["marks"]["boxes"][0]["xyxy"][2], one["note"]) for one in history]
             assert kept == [(52, ""), (51, ""), (50, "")]
-        # All twenty finished each image at once, and one of them must have seen that it was the last.
+        # All twenty finished each image at once, and one must have seen that it was the last.
         for seat in crowd["seats"]:
             assert call(seat, "?state=agreed").count('badge good">Agreed') == IMAGES
         assert "Traceback" not in server.output

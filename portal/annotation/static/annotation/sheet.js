@@ -1,9 +1,7 @@
 // One read while it is edited: its marks, the boxes suggested for it, the selection, and undo.
 
+import { readerColour } from "../viewer/boxes.js";
 import { addBox, changeBox, isComplete, reject, removeBox } from "./marks.js";
-
-// Boxes from other readers take their reader's colour, since they mostly share a class.
-const READER_COLOURS = ["#56b4e9", "#f0e442", "#cc79a7", "#00c896"];
 
 export class Sheet {
   // An own box's index, a suggestion's id, or null.
@@ -15,7 +13,7 @@ export class Sheet {
 
   constructor(id, { token, marks, done, name, pixels, proposals, others }, onChange) {
     Object.assign(this, { id, token, marks, done, name, pixels, proposals });
-    this.others = others.map((other, n) => ({ ...other, colour: READER_COLOURS[n % 4] }));
+    this.others = others.map((other, n) => ({ ...other, colour: readerColour(n) }));
     this.#onChange = onChange;
     if (!done) this.#selectProposal();
   }

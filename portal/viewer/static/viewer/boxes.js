@@ -5,6 +5,11 @@ import { svg } from "./dom.js";
 const HANDLE = 8;
 const LINE = 16;
 
+// Readers' boxes mostly share a class, so they are told apart by reader.
+const READER_COLOURS = ["#56b4e9", "#f0e442", "#cc79a7", "#00c896"];
+
+export const readerColour = (index) => READER_COLOURS[index % READER_COLOURS.length];
+
 function caption({ label, kind, score, reader }) {
   const author = kind === "model" ? "Model" : reader;
   const percent = score == null ? "" : ` ${Math.round(100 * score)}%`;

@@ -1,10 +1,17 @@
 // <cxr-viewer>: the read-only viewer of viewer/viewer.html. As a custom element, it also starts
 // when htmx swaps it in.
 
+import { readerColour } from "./boxes.js";
 import { Commands } from "./commands.js";
 import { fetchPixels } from "./pixels.js";
 import { viewCommands } from "./view-commands.js";
 import { Viewer } from "./viewer.js";
+
+function colourReaders(boxes) {
+  const named = (box) => box.kind === "reader" && box.reader;
+  const readers = [...new Set(boxes.map(named).filter(Boolean))];
+  return boxes.map((box) => (named(box) ? { ...box, colour: readerColour(readers.indexOf(box.reader)) } : box));
+}
 
 class EmbeddedViewer extends HTMLElement {
   async connectedCallback() {
@@ -25,7 +32,7 @@ class EmbeddedViewer extends HTMLElement {
     const commands = new Commands(this, groups);
     viewer.addEventListener("drawn", () => commands.refresh());
     viewer.setTool("pan");
-    viewer.setBoxes(config.boxes ?? []);
+    viewer.setBoxes(colourReaders(config.boxes ?? []));
 
     if (config.heat_map_url) {
       const heat = stage.querySelector(".viewer-heat");

@@ -3,14 +3,13 @@
 // Radiographs have no absolute scale, so the presets are shares of each image's own histogram.
 export const PRESETS = [
   { name: "Default", window: (image) => image.window },
-  { name: "Lungs", window: (image) => quantiles(image, 0.02, 0.7, 0.2) },
-  { name: "Mediastinum", window: (image) => quantiles(image, 0.45, 0.998, 0.2) },
-  { name: "Full range", window: (image) => quantiles(image, 0, 1, 0) },
+  { name: "Lungs", window: (image) => quantiles(image.levels.at(-1), 0.002, 0.92, 0.15) },
+  { name: "Mediastinum", window: (image) => quantiles(image.levels.at(-1), 0.2, 0.998, 0.15) },
+  { name: "Full range", window: (image) => quantiles(image.levels[0], 0, 1, 0) },
 ];
 
 // `rim` is the share of each side to leave out: collimation, air and burnt-in letters.
-function quantiles(image, low, high, rim) {
-  const { width, height, values } = image.levels[0];
+function quantiles({ width, height, values }, low, high, rim) {
   const counts = new Uint32Array(65536);
   const [left, top] = [Math.floor(width * rim), Math.floor(height * rim)];
   for (let y = top; y < height - top; y++) {
