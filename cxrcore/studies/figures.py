@@ -1,6 +1,7 @@
 """The figures of a report. They read the stored report alone, never the predictions."""
 
 from collections.abc import Iterator, Mapping, Sequence
+from itertools import compress
 from typing import Any
 
 from cxrcore.colours import BLUE, GREEN, ORANGE, PALETTE, PINK, VERMILION, class_colours
@@ -24,6 +25,7 @@ from cxrcore.studies.wording import OVERALL, split_by_image
 Report = Mapping[str, Any]
 Named = Iterator[tuple[str, Figure]]
 
+_FEWEST_IN_BIN = 5  # a frequency from fewer images is noise
 _DRAWN_BY = {"model": ("Model", BLUE), "baseline": ("Typical box", NEUTRAL)}
 
 
@@ -108,9 +110,9 @@ def _curves(report: Report) -> Named:
         return
     colours = class_colours(report["classes"])
 
-    def lines(kind: str, measure: str = "", **style: Any) -> list[Spec]:
+    def lines(kind: str, measure: str, **style: Any) -> list[Spec]:
         def title(name: str) -> str:
-            return f"{name} ({report['classes'][name][measure]:.3f})" if measure else name
+            return f"{name} ({report['classes'][name][measure]:.3f})"
 
         return [
             line(title(name), colours[name], own[kind], **style) for name, own in curves.items()
@@ -128,16 +130,18 @@ def _curves(report: Report) -> Named:
     yield "precision_recall", Figure("Precision and recall", caption, precision)
 
     marked = []
-    for trace, own in zip(lines("calibration", width=1), curves.values(), strict=True):
-        images = own["calibration"]["images"]
+    for name, own in curves.items():
+        kept = [count >= _FEWEST_IN_BIN for count in own["calibration"]["images"]]
+        points = {key: list(compress(values, kept)) for key, values in own["calibration"].items()}
+        trace, images = line(name, colours[name], points, width=1), points["images"]
         sizes = [round(4 + 10 * (count / sum(images)) ** 0.5, 1) for count in images]
         marker = {"size": sizes, "opacity": 1, "line": {"width": 0}}
         text = [f"{count:,} images" for count in images]
         marked.append(trace | {"mode": "lines+markers", "marker": marker, "text": text})
     calibration = square([diagonal, *marked], "Stated probability", "Observed frequency")
-    caption = "Honest probabilities lie on the diagonal. Larger dots hold more images."
+    caption = f"Honest probabilities lie on the diagonal. A dot is {_FEWEST_IN_BIN} images or more."
     if (error := report["calibration_error"]) is not None:
-        caption += f" The expected calibration error is {error:.3f}."
+        caption += f" Expected calibration error: {error:.3f}."
     yield "calibration", Figure("Calibration", caption, calibration)
 
     data = []

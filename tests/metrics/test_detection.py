@@ -100,10 +100,11 @@ def test_froc_counts_false_boxes_on_normal_images_too():
 def test_the_typical_box_is_the_most_central_one_and_scales_with_the_image():
     corners = [(10, 10, 50, 50), (12, 12, 52, 52), (14, 14, 54, 54), (80, 80, 90, 90)]
     samples = [sample(at, "Mass", boxes=(Box("Mass", box),)) for at, box in enumerate(corners)]
-    typical = typical_boxes([sample(9, "A rare one", boxes=(Box("A rare one", LEFT),)), *samples])
-    commonest, rare = place_boxes(typical, replace(samples[0], width=200))
-    assert (commonest.label, commonest.xyxy) == ("Mass", pytest.approx((24, 12, 104, 52)))
-    assert commonest.score > rare.score
+    spots = tuple(Box("Common but scattered", (at, 0, at + 5, 5)) for at in range(0, 90, 10))
+    typical = typical_boxes([sample(9, "Common but scattered", boxes=spots), *samples])
+    best, scattered = place_boxes(typical, replace(samples[0], width=200))
+    assert (best.label, best.xyxy) == ("Mass", pytest.approx((24, 12, 104, 52)))
+    assert best.score > scattered.score
 
 
 def test_the_baseline_is_scored_as_a_model_that_drew_its_boxes_would_be():

@@ -36,7 +36,8 @@ def test_any_of_an_images_findings_is_a_right_diagnosis_and_a_positive_for_auc()
 @pytest.mark.parametrize(
     "text",
     [
-        "\ufeffResults\r\n\r\nTruth;Predicted;P covid-19\r\nCOVID-19;COVID-19;0,9\r\nb;COVID-19;0,6\r\nb;b;0,1\r\n",
+        "\ufeffResults\r\n\r\nTruth;Predicted;P covid-19\r\n"
+        "COVID-19;COVID-19;0,9\r\nb;COVID-19;0,6\r\nb;b;0,1\r\n",
         "truth,predicted,p_COVID-19,p_value\nCOVID-19,covid19,.9,7\nb,COVID-19,.6,7\nb,B,.1,7\n",
     ],
 )
