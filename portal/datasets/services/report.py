@@ -42,7 +42,7 @@ def make_report(
         on_progress(Progress("Comparing with the other datasets", done, len(others)))
         if copies := {ours.name for ours, _ in overlap(samples, to_core(other).samples)}:
             shared.append({"name": other.name, "images": len(copies)})
-    found = conflicts(samples)
+    found = sorted(conflicts(samples), key=lambda conflict: not conflict.labels)  # the worse first
     return {
         "format": label_format,
         "images": len(samples),

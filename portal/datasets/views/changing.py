@@ -2,6 +2,7 @@
 
 from django.contrib import messages
 from django.core.files.storage import default_storage
+from django.db.models import QuerySet
 from django.http import FileResponse, HttpResponse
 from django.shortcuts import get_object_or_404, redirect, render
 from django.urls import reverse
@@ -15,7 +16,7 @@ from portal.accounts.access import Need, SignedInRequest, project_view
 from portal.accounts.models import Project
 from portal.accounts.trail import record
 from portal.datasets import forms
-from portal.datasets.models import Export
+from portal.datasets.models import Export, Item
 from portal.datasets.services import actions, counts, editing
 from portal.datasets.views.browsing import chosen_filter, ready_dataset
 from portal.pages import refusals_as_messages
@@ -23,6 +24,28 @@ from portal.pages import refusals_as_messages
 
 def _images(count: int) -> str:
     return f"{count:,} image{'s' * (count != 1)}"
+
+
+def _change(request: SignedInRequest, items: QuerySet[Item]) -> tuple[str, str]:
+    """Carry out the form's action, and say what was done to what."""
+    match request.POST.get("action"):
+        case "exclude":
+            return "excluded", _images(editing.set_excluded(items, True))
+        case "include":
+            return "included", _images(editing.set_excluded(items, False))
+        case "restore":
+            return "restored the imported labels of", _images(editing.restore_imported(items))
+        case "relabel":
+            label = editing.class_name(request.POST.get("label", ""))
+            changed, boxed = editing.relabel(items, label)
+            if boxed:
+                messages.warning(
+                    request,
+                    f"Left alone: {_images(boxed)} with boxes of another class. "
+                    "Rename that class, or redraw the boxes in the reading room.",
+                )
+            return "relabelled", f"{_images(changed)} as {label}"
+    raise CxrError("Choose what to do with the images.")
 
 
 @project_view(Need.MANAGE, Need.VIEW)
@@ -37,26 +60,7 @@ def edit(request: SignedInRequest, project: Project, pk: int) -> HttpResponse:
     if "everything" in request.POST:
         items = chosen_filter(request).apply(dataset, counts.summary(dataset))
     with refusals_as_messages(request):
-        match request.POST.get("action"):
-            case "exclude" | "include" as action:
-                verb, what = f"{action}d", _images(editing.set_excluded(items, action == "exclude"))
-            case "restore":
-                verb, what = (
-                    "restored the imported labels of",
-                    _images(editing.restore_imported(items)),
-                )
-            case "relabel":
-                label = editing.class_name(request.POST.get("label", ""))
-                changed, boxed = editing.relabel(items, label)
-                verb, what = "relabelled", f"{_images(changed)} as {label}"
-                if boxed:
-                    advice = "Rename that class, or redraw the boxes in the reading room."
-                    messages.warning(
-                        request,
-                        f"Left alone: {_images(boxed)} with boxes of another class. {advice}",
-                    )
-            case _:
-                raise CxrError("Choose what to do with the images.")
+        verb, what = _change(request, items)
         record(project, request.user, verb, f"{what} in {dataset}")
         messages.success(request, f"{verb.capitalize()} {what}.")
     if "stay" in request.POST and ticked:
