@@ -95,8 +95,9 @@ def _stamp(bundle: Path, report: dict[str, Any]) -> None:
     write_card(bundle, read_card(bundle).model_copy(update=findings))
 
 
-def run_study(study: Study, out: Path, on_progress: OnProgress = silent) -> dict[str, Any]:
+def run_study(study: Study, out: Path | str, on_progress: OnProgress = silent) -> dict[str, Any]:
     """Everything, into `out`. Run again, it goes on from where it stopped."""
+    out = Path(out)
     out.mkdir(parents=True, exist_ok=True)
     try:
         with FileLock(out / ".lock", timeout=0):
@@ -107,9 +108,10 @@ def run_study(study: Study, out: Path, on_progress: OnProgress = silent) -> dict
 
 def _freeze(study: Study, out: Path) -> Study:
     """Records a new study, or takes up the one in `out` if it is the same."""
-    if not (out / STUDY).exists():
-        if any(not path.name.startswith(".") for path in out.iterdir()):
-            raise CxrError(f"{out} holds other files. Choose an empty or new folder.")
+    recorded = (out / STUDY).exists()
+    if not recorded and any(not path.name.startswith(".") for path in out.iterdir()):
+        raise CxrError(f"{out} holds other files. Choose an empty or new folder.")
+    if not recorded or not any(out.glob("*/*")):  # a run that never began may be corrected
         with replacing(out / STUDY) as draft:
             draft.write_text(study.to_json())
         return study

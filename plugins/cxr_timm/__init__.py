@@ -18,7 +18,7 @@ _DETECTOR = {
 }
 _SMOKE = {"backbone": "test_resnet", "batch_size": 8, "learning_rate": 3e-3}
 
-classifier = Plugin(
+timm_classifier = Plugin(
     name="timm-classifier",
     task="classification",
     summary="Any timm backbone: frozen under a kernel head, or trained whole",
@@ -51,7 +51,7 @@ classifier = Plugin(
     pace=5,
 )
 
-detector = Plugin(
+timm_detector = Plugin(
     name="timm-detector",
     task="detection",
     summary="A light anchor-free head on any timm backbone",
