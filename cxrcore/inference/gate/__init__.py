@@ -22,7 +22,7 @@ __all__ = ["GATE_FILE", "ChestGate", "Verdict", "gate_view"]
 GATE_FILE = "gate.safetensors"
 COMPONENTS = 128
 RIDGE = 0.15
-ACCEPTED_FROM = -0.05  # chests are fitted to +1, and decoys to -1
+ACCEPTED_FROM = -0.1  # chests are fitted to +1, and decoys to -1
 FAMILIAR_FROM = 0.3
 NEIGHBOUR = 5  # nearer training images may be the same patient's
 

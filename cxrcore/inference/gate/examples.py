@@ -137,7 +137,7 @@ def _slice(chest: Picture, rng: Generator) -> Picture:
 
 
 def _turned(chest: Picture, rng: Generator) -> Picture:
-    return np.rot90(_reframed(chest, rng), rng.integers(1, 4))
+    return np.rot90(_reframed(chest, rng), int(rng.integers(1, 4)))
 
 
 def _negative(chest: Picture, rng: Generator) -> Picture:
@@ -178,7 +178,8 @@ def _page(chest: Picture, rng: Generator) -> Picture:
 
 
 def _noise(chest: Picture, rng: Generator) -> Picture:
-    return 0.5 + sum(_clouds(rng, int(2 ** rng.uniform(1, 6))) * rng.uniform(0, 0.15) for _ in "ab")
+    a, b = (_clouds(rng, int(2 ** rng.uniform(1, 6))) * rng.uniform(0, 0.15) for _ in range(2))
+    return 0.5 + a + b
 
 
 Maker = Callable[[Picture, Generator], Picture]

@@ -86,3 +86,8 @@ def check_length(request: Request, limit: int) -> None:
     """Before the body is parsed. The allowance is for the form around the files."""
     if int(request.META.get("CONTENT_LENGTH") or 0) > limit + 2**16:
         raise Refusal(413, f"The request is larger than the limit of {limit >> 20:,} MB.")
+
+
+def fields(request: Request) -> dict[str, Any]:
+    """From the form or the query: a `?model=` that was ignored would get another model's answer."""
+    return request.query_params.dict() | request.POST.dict() | request.FILES.dict()

@@ -10,7 +10,7 @@ from drf_spectacular.utils import extend_schema
 from rest_framework.request import Request
 from rest_framework.response import Response
 
-from portal.clinic.api.base import ClinicView, check_length
+from portal.clinic.api.base import ClinicView, check_length, fields
 from portal.clinic.api.serializers import BatchStatus, NewBatchSerializer, Worklist
 from portal.clinic.downloads import csv_response, report_response
 from portal.clinic.errors import Refusal
@@ -67,8 +67,9 @@ class Batches(BatchView):
     )
     def post(self, request: Request) -> Response:
         check_length(request, settings.MAX_REQUEST_BYTES)
-        fields = request.query_params.dict() | dict(request.data.items())
-        form = NewBatchSerializer(data=fields | {"images": request.FILES.getlist("images")})
+        form = NewBatchSerializer(
+            data=fields(request) | {"images": request.FILES.getlist("images")}
+        )
         form.is_valid(raise_exception=True)
         asked = form.validated_data
         batch = batches.submit(self.caller, asked["images"], asked["model"])

@@ -8,7 +8,7 @@ from rest_framework.response import Response
 
 from cxrcore.imaging import MAX_BYTES, ImageError, ImageTooLarge, NotAnImage, read_radiograph
 from cxrcore.inference.overlay import overlay_png
-from portal.clinic.api.base import ClinicView, check_length
+from portal.clinic.api.base import ClinicView, check_length, fields
 from portal.clinic.api.serializers import (
     Answer,
     CallSerializer,
@@ -58,10 +58,9 @@ class Predict(ClinicView):
 
 
 def _options(request: Request) -> dict[str, Any]:
-    """From the form or the query: a `?model=` that was ignored would get another model's answer."""
     if len(request.FILES.getlist("image")) > 1:
         raise Refusal(400, "Send one image, or send them all to /api/v1/batches.")
-    form = PredictSerializer(data=request.query_params.dict() | dict(request.data.items()))
+    form = PredictSerializer(data=fields(request))
     form.is_valid(raise_exception=True)
     return form.validated_data
 

@@ -37,7 +37,7 @@ class SchemaWithErrors(SchemaGenerator):
 
 class Schema(SpectacularAPIView):
     authentication_classes = ()
-    renderer_classes = (OpenApiJsonRenderer2, OpenApiYamlRenderer)
+    renderer_classes = [OpenApiJsonRenderer2, OpenApiYamlRenderer]
     generator_class = SchemaWithErrors
 
 

@@ -40,7 +40,7 @@ def answer_waiting(inbox: Spool, outbox: Spool, clinic_id: int, model: str) -> b
 
 def _answer(path: Path, outbox: Spool, served: serving.Served, caller: Caller) -> None:
     started, data = time.monotonic(), path.read_bytes()
-    caller = replace(caller, name=read_file_meta_info(path).SendingApplicationEntityTitle)
+    caller = replace(caller, name=str(read_file_meta_info(path).SendingApplicationEntityTitle))
     result = served.predictor.predict(data)
     if result.status == "ok":
         try:

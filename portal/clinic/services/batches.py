@@ -108,7 +108,7 @@ def with_details(batches: QuerySet[Batch]) -> QuerySet[Batch]:
 
 
 def _images(batch: Batch, folder: Path) -> Iterator[tuple[str, ImageFile]]:
-    for number, name in enumerate(batch.uploads):
+    for number, name in enumerate(batch.uploads or ()):
         key = f"{batch.prefix}/{number}"
         if not is_zip(Path(name)):
             yield name, storage.StoredFile(key)

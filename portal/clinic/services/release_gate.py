@@ -44,10 +44,10 @@ def review(bundle: Bundle) -> Review:
     return Review(concerns, next((name for name, verdict in verdicts if all(verdict)), ""))
 
 
-def _external_tests(bundle: Bundle) -> Iterator[tuple[str, dict[str, Any]]]:
+def _external_tests(bundle: Bundle) -> Iterator[tuple[str, dict[str, Any] | None]]:
     yield "its study's external test set", bundle.card["results"].get("external")
-    for evaluation in bundle.evaluations.select_related("dataset"):
-        yield evaluation.dataset.name, evaluation.metrics
+    for evaluation in bundle.evaluations.all():
+        yield evaluation.dataset_name, evaluation.metrics
 
 
 def _passes(metrics: dict[str, Any], label: str) -> bool | None:

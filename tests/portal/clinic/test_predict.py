@@ -159,7 +159,7 @@ def test_nothing_of_the_patient_or_the_key_is_kept(release, api):
     assert api.predict(dicom(chest()), "Mueller.dcm").json()["file"] == "Mueller.dcm"
     assert set(storage.keys("")) == before
     kept = serializers.serialize("json", [Call.objects.get(), Key.objects.get()])
-    assert not any(text in kept for text in ("ller", "MRN", api.secret))
+    assert not any(text in kept for text in ("Mueller", "Zo", "MRN", api.secret))
 
 
 def test_a_clinic_that_opts_in_leaves_its_chests_without_headers(release, api):

@@ -16,7 +16,6 @@ from portal.clinic.models import Clinic, Release
 from portal.clinic.services import publishing
 from portal.clinic.services.release_gate import review
 from portal.clinic.services.thresholds import Validation
-from portal.datasets.models import Dataset
 from portal.experiments.models import Bundle
 from tests.inference.films import chest, png
 
@@ -88,11 +87,10 @@ def evaluation(separation, images=40, independent=True):
         ([{"separation": 20}, {"separation": -1}], False),
     ],
 )
-def test_only_a_real_external_pass_opens_the_gate(bundle, project, evaluations, opens):
+def test_only_a_real_external_pass_opens_the_gate(bundle, evaluations, opens):
     bundle.card["audit"] = SHORTCUT
     for number, options in enumerate(evaluations):
-        dataset = Dataset.objects.create(project=project, name=f"Hospital {number}")
-        bundle.evaluations.create(dataset=dataset, metrics=evaluation(**options))
+        bundle.evaluations.create(dataset_name=f"Hospital {number}", metrics=evaluation(**options))
     assert review(bundle).needs_reason != opens
 
 
