@@ -33,7 +33,7 @@ class Predict(ClinicView):
     def post(self, request: Request) -> Response:
         started = time.monotonic()
         check_length(request, MAX_BYTES)
-        with limits.admission.turn():
+        with limits.admission.turn() as in_parallel:
             asked = _options(request)
             served = serving.serve(self.caller.project_id, asked["model"])
             data = asked["image"].read()
@@ -44,7 +44,9 @@ class Predict(ClinicView):
                 status = {ImageTooLarge: 413, NotAnImage: 415}.get(type(error), 400)
                 raise Refusal(status, str(error)) from error
             name, min_score = asked["image"].name, asked.get("min_score")
-            result = served.predictor.predict(radiograph, name, min_score=min_score)
+            result = served.predictor.predict(
+                radiograph, name, min_score=min_score, in_parallel=in_parallel
+            )
             body = result.model_dump(mode="json")
             if asked["overlay"] and result.status == "ok":
                 body["overlay"] = b64encode(overlay_png(radiograph, result)).decode()
