@@ -43,7 +43,8 @@ def heat_map(predictor: "Predictor", radiograph: Radiograph, label: str) -> NDAr
 
 def heat_map_png(heat: NDArray[np.float32]) -> bytes:
     """An overlay to stretch over the image: clear where the model does not look."""
-    colours = cv2.applyColorMap((96 + 159 * heat).astype(np.uint8), cv2.COLORMAP_INFERNO)
+    # The map's ends are near black and near white, which would vanish on a radiograph.
+    colours = cv2.applyColorMap((96 + 120 * heat).astype(np.uint8), cv2.COLORMAP_INFERNO)
     opacity = (255 * MOST_OPAQUE * heat).astype(np.uint8)
     return cv2.imencode(".png", np.dstack([colours, opacity]))[1].tobytes()
 

@@ -47,6 +47,10 @@ class Case:
     true_boxes: list[Box]
     boxes: list[Box]
 
+    @property
+    def file_name(self) -> str:
+        return self.image.rpartition("/")[2]
+
 
 def find_rows(
     results: Results, show: str = "all", truth: str = "", predicted: str = ""
@@ -73,6 +77,7 @@ def get_case(results: Results, row: int) -> Case:
         raise Http404("There is no such prediction.")
     cells = table.iloc[row]
     boxes = sorted(read_boxes(cells.get("boxes", "")), key=lambda box: -(box.score or 0))
+    deciding = next((box for box in boxes if box.label == cells["predicted"]), None)
     columns = probability_columns(table.columns)
     return Case(
         row=row,
@@ -86,7 +91,7 @@ def get_case(results: Results, row: int) -> Case:
         unclear=bool(cells["unclear"]),
         probabilities={name: float(cells[column]) for name, column in columns.items()},
         true_boxes=read_boxes(cells.get("true_boxes", "")),
-        boxes=boxes[:1] + [box for box in boxes[1:] if (box.score or 0) >= FAINTEST_BOX],
+        boxes=[box for box in boxes if box is deciding or (box.score or 0) >= FAINTEST_BOX],
     )
 
 
