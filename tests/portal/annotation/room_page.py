@@ -8,7 +8,8 @@ expect.set_options(timeout=60_000)
 
 # Where the bright pixels are on the screen. It reads the canvas, not the viewer's own geometry.
 BRIGHT_AREA = """async () => {
-  await new Promise((drawn) => requestAnimationFrame(() => setTimeout(drawn)));
+  do await new Promise((drawn) => requestAnimationFrame(() => setTimeout(drawn)));
+  while (document.querySelector("[data-rough]"));
   const canvas = document.querySelector("canvas");
   const { width, height } = canvas;
   const { data } = canvas.getContext("2d").getImageData(0, 0, width, height);

@@ -18,7 +18,8 @@ export class Painter {
     this.#context = canvas.getContext("2d", { alpha: false });
   }
 
-  resample(image, viewport) {
+  // A rough pass takes each nearest pixel, at a fraction of the cost.
+  resample(image, viewport, rough) {
     const { canvas } = this.#context;
     const width = Math.max(1, Math.round(viewport.stage.width * devicePixelRatio));
     const height = Math.max(1, Math.round(viewport.stage.height * devicePixelRatio));
@@ -33,7 +34,7 @@ export class Painter {
     const step = scale * 2 ** depth;
     const columns = taps(viewport.x * devicePixelRatio, step, level.width, width);
     const rows = taps(viewport.y * devicePixelRatio, step, level.height, height);
-    interpolate(level, columns, rows, this.#values);
+    (rough ? pick : interpolate)(level, columns, rows, this.#values);
     this.#area = [columns.start, rows.start, columns.near.length, rows.near.length];
     this.clear();
   }
@@ -64,6 +65,14 @@ function taps(offset, step, sourceSize, screenSize) {
     weight[i] = Math.round((position - near[i]) * ONE);
   }
   return { start, near, far, weight };
+}
+
+function pick({ width, values }, columns, rows, out) {
+  const nearest = ({ near, weight }) => near.map((index, i) => index + (weight[i] > ONE / 2));
+  const [xs, ys] = [nearest(columns), nearest(rows)];
+  for (let y = 0, to = 0; y < ys.length; y++) {
+    for (let x = 0, row = ys[y] * width; x < xs.length; x++) out[to++] = values[row + xs[x]];
+  }
 }
 
 // Bilinear, in two passes: source rows are stretched once each, then blended.

@@ -6,6 +6,10 @@ import { Painter } from "./painter.js";
 import { Viewport } from "./viewport.js";
 import { PRESETS, adjust } from "./windowing.js";
 
+// Where a smooth pass takes longer than this, a moving view is drawn roughly until it rests.
+const SLOW_MS = 8;
+const REST_MS = 120;
+
 export class Viewer extends EventTarget {
   viewport = new Viewport();
   tools = { pan: panTool(this), window: windowTool(this) };
@@ -19,6 +23,8 @@ export class Viewer extends EventTarget {
   #colours;
   #painter;
   #stale = new Set();
+  #slow = false;
+  #restTimer;
 
   constructor(stage, { colours, wantsWheel = () => true }) {
     super();
@@ -69,12 +75,12 @@ export class Viewer extends EventTarget {
 
   pan(dx, dy) {
     this.viewport.pan(dx, dy);
-    this.#redraw("view");
+    this.#redraw("motion");
   }
 
   zoom(factor, point) {
     this.viewport.zoom(factor, point);
-    this.#redraw("view");
+    this.#redraw("motion");
   }
 
   adjustWindow(widen, raise) {
@@ -112,13 +118,23 @@ export class Viewer extends EventTarget {
     this.stage.classList.toggle("unmarked", this.marksHidden || !this.image);
     this.stage.setAttribute("aria-busy", !this.image);
     if (this.image) {
-      if (stale.has("view")) this.#painter.resample(this.image, this.viewport);
-      if (stale.has("view") || stale.has("window")) this.#painter.paint(this.window, this.inverted);
+      const moved = stale.has("view") || stale.has("motion");
+      if (moved) this.#resample(this.#slow && !stale.has("view"));
+      if (moved || stale.has("window")) this.#painter.paint(this.window, this.inverted);
       this.#drawOverlays();
     } else {
       this.#painter.clear();
     }
     this.dispatchEvent(new Event("drawn"));
+  }
+
+  #resample(rough) {
+    const started = performance.now();
+    this.#painter.resample(this.image, this.viewport, rough);
+    this.stage.toggleAttribute("data-rough", rough);
+    clearTimeout(this.#restTimer);
+    if (rough) this.#restTimer = setTimeout(() => this.#redraw("view"), REST_MS);
+    else this.#slow = performance.now() - started > SLOW_MS;
   }
 
   #drawOverlays() {
