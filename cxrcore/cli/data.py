@@ -171,7 +171,7 @@ def _show(summary: Mapping[str, Any]) -> None:
     )
     by_reason = defaultdict(list)
     for skipped in summary["skipped"]:
-        by_reason[skipped["reason"][-12:]].append(f"{skipped['item']}: {skipped['reason']}")
+        by_reason[skipped["reason"]].append(f"{skipped['item']}: {skipped['reason']}")
     # Rare reasons first, so that a thousand missing images do not hide one bad box.
     _list("Skipped", [line for lines in sorted(by_reason.values(), key=len) for line in lines])
 

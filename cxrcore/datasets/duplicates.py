@@ -5,6 +5,7 @@ from collections.abc import Sequence
 from dataclasses import dataclass, replace
 
 import numpy as np
+from threadpoolctl import threadpool_limits
 
 from cxrcore.datasets.alignment import BATCH, SAME_PICTURE, likeness
 from cxrcore.datasets.fingerprints import SIDE
@@ -42,11 +43,16 @@ def group_duplicates(samples: Sequence[Sample]) -> list[Sample]:
 
 def overlap(these: Sequence[Sample], those: Sequence[Sample]) -> list[tuple[Sample, Sample]]:
     """Each of these that has a copy among those, with one such copy."""
-    if not these or not those:
-        return []
-    groups = _groups([*these, *those])
-    copies = dict(zip(groups[len(these) :], those, strict=True))
-    return [(s, copies[group]) for s, group in zip(these, groups, strict=False) if group in copies]
+    copies = {sample.sha256: sample for sample in those}
+    new = [sample for sample in these if sample.fingerprint and sample.sha256 not in copies]
+    both = new + [sample for sample in copies.values() if sample.fingerprint]
+    if 0 < len(new) < len(both):
+        thumbnails, everything = _thumbnails(both), np.arange(len(both))
+        sides = np.split(everything, [len(new)])
+        for wholes, parts in (sides, sides[::-1]):  # either may be the cropped one
+            for mine, theirs in np.sort(_copies(thumbnails, everything, wholes, parts)):
+                copies.setdefault(both[mine].sha256, both[theirs])
+    return [(sample, copies[sample.sha256]) for sample in these if sample.sha256 in copies]
 
 
 def conflicts(samples: Sequence[Sample]) -> list[Conflict]:
@@ -67,15 +73,17 @@ def conflicts(samples: Sequence[Sample]) -> list[Conflict]:
 def _groups(samples: Sequence[Sample]) -> list[int]:
     first: dict[str, int] = {}
     links = [(i, first.setdefault(sample.sha256, i)) for i, sample in enumerate(samples)]
-    searched = np.array([i for i in first.values() if len(samples[i].fingerprint) == SIDE**2], int)
+    searched = np.array([i for i in first.values() if samples[i].fingerprint], int)
     groups = np.array(components(len(samples), links))
     # An image names only its few nearest, so a picture with many copies takes further rounds.
     for _ in range(_ROUNDS):
         if len(set(groups[searched])) < 2:
             break
-        pixels = b"".join(samples[i].fingerprint for i in searched)
-        thumbnails = np.frombuffer(pixels, np.uint8).reshape(-1, SIDE, SIDE)
-        found = searched[_copies(thumbnails, groups[searched])]
+        thumbnails, everything = (
+            _thumbnails([samples[i] for i in searched]),
+            np.arange(len(searched)),
+        )
+        found = searched[_copies(thumbnails, groups[searched], everything, everything)]
         links += found.tolist()
         groups = np.array(components(len(samples), links))
         crowded = np.bincount(groups[searched])[groups[searched]] > 2
@@ -83,13 +91,23 @@ def _groups(samples: Sequence[Sample]) -> list[int]:
     return groups.tolist()
 
 
-def _copies(thumbnails: np.ndarray, groups: np.ndarray) -> np.ndarray:
-    """Pairs of indices."""
-    wholes, parts, crops = shortlist(thumbnails, groups)
+def _thumbnails(samples: Sequence[Sample]) -> np.ndarray:
+    pixels = b"".join(sample.fingerprint for sample in samples)
+    return np.frombuffer(pixels, np.uint8).reshape(-1, SIDE, SIDE)
+
+
+def _copies(
+    thumbnails: np.ndarray, groups: np.ndarray, wholes: np.ndarray, parts: np.ndarray
+) -> np.ndarray:
+    """Pairs of a whole and a part that is a copy of it."""
 
     def check(start: int) -> np.ndarray:
         batch = slice(start, start + BATCH)
         same = likeness(thumbnails[wholes[batch]], thumbnails[parts[batch]], crops[batch])
         return np.c_[wholes[batch], parts[batch]][same > SAME_PICTURE]
 
-    return np.concatenate([np.empty((0, 2), int), *thread_map(check, range(0, len(wholes), BATCH))])
+    # Our threads each take a chunk. BLAS's own would wait on each other whenever a core is busy.
+    with threadpool_limits(1, "blas"):
+        wholes, parts, crops = shortlist(thumbnails, groups, wholes, parts)
+        found = list(thread_map(check, range(0, len(wholes), BATCH)))
+    return np.concatenate([np.empty((0, 2), int), *found])

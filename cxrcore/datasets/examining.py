@@ -67,7 +67,7 @@ def _check_boxes(
     for mark in entry.marks:
         box = _fit(mark, width, height)
         if isinstance(box, str):
-            skipped.append(Skipped(where(mark.file, mark.place), f"The box on {entry.name} {box}."))
+            skipped.append(Skipped(where(mark.file, mark.place, entry.name), f"The box {box}."))
             continue
         # A folder may hold the same labels in two formats.
         if (
@@ -95,7 +95,7 @@ def _fit(mark: Mark, width: int, height: int) -> Box | str:
     ]
     for edge, inside, side in zip(edges, clipped, sides, strict=True):
         if abs(edge - inside) > max(OVERHANG_PIXELS, OVERHANG_SHARE * side):
-            return f"lies far outside the {width}×{height} image"
+            return "lies far outside the image"
     if x1 <= x0 or y1 <= y0:
         return "has no area"
     if max(x1, y1) <= 1:

@@ -23,7 +23,7 @@ _STANDARD = {"covid19": "COVID-19", "nofinding": NO_FINDING}
 _BLANK = {"", "todo", "unknown", "unlabelled", "unlabeled", "n/a", "#n/a", "na", "nan", "null"}
 _FINDING = re.compile(
     "covid19|nofinding|pneumo|bacteri|viral|virus|tubercul|opacity|effusion|atelectasis|"
-    "cardiomegaly|infiltrate|nodule|consolidation|edema|abnormal|肺炎"
+    "cardiomegaly|infiltrate|nodule|consolidation|edema|abnormal|肺炎|^(mass|sars|ards|tb)$"
 )
 
 

@@ -4,12 +4,12 @@ Each image has a short descriptor of its whole self, which is filed in the cells
 index. Descriptors of its likely crops are then looked up there, by matrix products.
 """
 
-from collections.abc import Iterator
 from itertools import product
 
 import numpy as np
 
 from cxrcore.datasets.fingerprints import texture
+from cxrcore.parallel import thread_map
 
 ROUGH = (32, 1.2, 3.0)  # the texture's side and scales
 
@@ -18,7 +18,7 @@ _DIMENSIONS = 96
 _CELL_SIZE = 100
 _CELLS_PER_IMAGE = 16
 _PER_IMAGE = 3
-_CHUNK = 8192
+_CHUNK = 3000
 # Up to this many pairs are checked whatever their score, since scores from few images are rough.
 _ALWAYS = 300
 _LEAST_SCORE = 0.55
@@ -37,28 +37,32 @@ CROPS = np.array(
 )
 
 
-def shortlist(thumbnails: np.ndarray, groups: np.ndarray) -> tuple[np.ndarray, ...]:
-    """Wholes, their likely parts, and the crop that leads from one to the other.
+def shortlist(
+    thumbnails: np.ndarray, groups: np.ndarray, wholes: np.ndarray, parts: np.ndarray
+) -> tuple[np.ndarray, np.ndarray, np.ndarray]:
+    """Some of the wholes, each with a likely part, and the crop that leads from one to the other.
 
-    Images that share a number in `groups` are not paired.
+    `wholes` and `parts` are indices. Images that share a number in `groups` are not paired.
     """
     weights, offset = _projection(thumbnails)
 
-    def describe(crops: int) -> Iterator[np.ndarray]:
-        for start in range(0, len(thumbnails), _CHUNK):
-            flat = _flat_texture(thumbnails[start : start + _CHUNK])
-            vectors = (flat @ weights[:, : crops * _DIMENSIONS]).reshape(-1, _DIMENSIONS)
-            vectors -= offset
-            yield _normalise(vectors)
+    def describe(images: np.ndarray, crops: int = 1) -> np.ndarray:
+        vectors = _flat_texture(thumbnails[images]) @ weights[:, : crops * _DIMENSIONS]
+        vectors = vectors.reshape(-1, _DIMENSIONS)
+        vectors -= offset
+        return _normalise(vectors)
 
-    index = _Index(np.concatenate(list(describe(1))), groups)
-    found, done = [], 0
-    for queries in describe(len(CROPS)):
-        owners = done + np.arange(len(queries)) // len(CROPS)
-        found.append(index.nearest(queries, groups[owners]))
-        done = owners[-1] + 1
-    parts, scores = (np.concatenate(a).reshape(-1, len(CROPS)) for a in zip(*found, strict=True))
-    return _best_pairs(parts, scores)
+    def chunks(images: np.ndarray) -> list[np.ndarray]:
+        return np.array_split(images, len(images) // _CHUNK + 1)
+
+    index = _Index(np.concatenate(list(thread_map(describe, chunks(parts)))), groups[parts])
+
+    def look_up(images: np.ndarray) -> tuple[np.ndarray, np.ndarray]:
+        return index.nearest(describe(images, len(CROPS)), groups[images].repeat(len(CROPS)))
+
+    found = zip(*thread_map(look_up, chunks(wholes)), strict=True)
+    whole, part, crops = _best_pairs(*(np.concatenate(a).reshape(-1, len(CROPS)) for a in found))
+    return wholes[whole], parts[part], crops
 
 
 def _flat_texture(thumbnails: np.ndarray) -> np.ndarray:
@@ -117,7 +121,7 @@ class _Index:
             _normalise(self.centres)
         near = [
             np.argpartition(piece @ self.centres.T, -_CELLS_PER_IMAGE)[:, -_CELLS_PER_IMAGE:].copy()
-            for piece in np.array_split(vectors, len(vectors) // 1000)
+            for piece in np.array_split(vectors, len(vectors) // 1000 + 1)
         ]
         filed = _by_cell(np.concatenate(near).ravel(), len(self.centres))
         self.members = [positions // _CELLS_PER_IMAGE for positions in filed]
@@ -137,8 +141,10 @@ class _Index:
             for start in range(0, len(asking), 1000):
                 rows = asking[start : start + 1000]
                 similar = queries[rows] @ filed
-                similar[groups[rows, None] == owners] = -2
                 top = similar.argmax(1)
+                own = np.flatnonzero(owners[top] == groups[rows])
+                similar[own] = np.where(groups[rows[own], None] == owners, -2, similar[own])
+                top[own] = similar[own].argmax(1)
                 best[rows], scores[rows] = members[top], similar[np.arange(len(rows)), top]
         return best, scores
 

@@ -9,6 +9,8 @@ from operator import eq
 
 from cxrcore.datasets.files import IMAGE_SUFFIX
 
+NOT_FOUND = "The image was not found."
+
 
 @dataclass(frozen=True, slots=True)
 class Match:
@@ -43,7 +45,7 @@ class Matcher:
             if start == len(parts) - 2 and parts[start] in self._folders:
                 break  # its folder is here without it, so a namesake elsewhere is another image
         outside = " Paths cannot lead outside the data." * (".." in reference.split("/"))
-        return Match(problem=f"The image {reference} was not found.{outside}")
+        return Match(problem=NOT_FOUND + outside)
 
     def _choose(self, found: list[str], reference: str, label_file: str, depth: int) -> Match:
         file = reference.replace("\\", "/").rpartition("/")[2]
@@ -59,5 +61,5 @@ class Matcher:
         ranks = [rank(name) for name in found[:1000]]
         best = max(ranks)
         if len(found) > len(ranks) or ranks.count(best) > 1:
-            return Match(problem=f"{reference} is ambiguous: it may be {found[0]} or {found[1]}.")
+            return Match(problem="The name is ambiguous: several images have it. Give its folder.")
         return Match(found[ranks.index(best)], (depth, best[1]))

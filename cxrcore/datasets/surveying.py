@@ -11,7 +11,7 @@ from cxrcore.datasets.formats.fields import GuessedTable
 from cxrcore.datasets.formats.folders import folder_classes, is_mask
 from cxrcore.datasets.formats.rows import LabelFile, Row, where
 from cxrcore.datasets.labels import class_key, is_familiar, spellings
-from cxrcore.datasets.matching import Matcher
+from cxrcore.datasets.matching import NOT_FOUND, Matcher
 from cxrcore.datasets.model import Skipped
 from cxrcore.errors import CxrError
 
@@ -120,17 +120,16 @@ def _match(found: list[LabelFile], images: Matcher) -> tuple[dict[str, list[Row]
         for match in matches.values():
             closest[match.name] = max(match.closeness, closest.get(match.name, match.closeness))
         for row in labels.rows:
-            match = matches[row.image]
+            match, item = matches[row.image], where(labels.name, row.place, row.image)
             if not match.name and row.facts.get("other_name"):
                 match = images.find(row.facts["other_name"], labels.name)
             if match.problem:
-                skipped.append(Skipped(where(labels.name, row.place), match.problem))
+                skipped.append(Skipped(item, match.problem))
             # Beside rows for b/1.png, a row for a/1.png means another image, which is missing.
             elif match.closeness[0] < closest.get(match.name, match.closeness)[0] and (
                 "/" in row.image.replace("\\", "/")
             ):
-                reason = f"The image {row.image} was not found."
-                skipped.append(Skipped(where(labels.name, row.place), reason))
+                skipped.append(Skipped(item, NOT_FOUND))
             else:
                 rows[match.name].append(row)
     return rows, skipped

@@ -77,13 +77,17 @@ class Recogniser:
         if suffix != ".txt":
             return None
         text = decode_text(data)
-        if yolo.looks_like_yolo(text) or self._images.find(yolo.image_of(name), name).name:
+        split = split_named(re.split("[_.]", PurePosixPath(name).name)[0])
+        listing = "ImageSets/" in name or bool(split and not text.strip())
+        if self._images.find(yolo.image_of(name), name).name or (
+            yolo.looks_like_yolo(text) and not listing
+        ):
             return yolo.read_yolo(name, text, self._nearest_names(name)) if _numeric(text) else None
-        if split := split_named(re.split("[_.]", PurePosixPath(name).name)[0]):
+        if split:
             lines = enumerate(map(str.strip, text.splitlines()), 1)
             rows = [Row(line, f"line {n}", facts={"split": split}) for n, line in lines if line]
             return LabelFile(name, "", rows)
-        return LabelFile(name, "", []) if "ImageSets/" in name else None  # VOC's other lists
+        return LabelFile(name, "", []) if listing else None  # VOC's other lists
 
     def _nearest_names(self, name: str) -> dict[int, str]:
         while name:
@@ -118,7 +122,7 @@ class Recogniser:
         for name in unknown:
             table, bad = self._tables[name]
             # Beside real labels, a stray table may be a submission or some model's predictions.
-            if labelled and "patient" not in guess_columns(table.columns):
+            if labelled and not {"image", "patient"} <= set(guess_columns(table.columns)):
                 self.unread.append(Skipped(name, UNKNOWN))
                 continue
             with self._reading(name):

@@ -37,8 +37,9 @@ class LabelFile:
     skipped: list[Skipped] = field(default_factory=list)
 
 
-def where(file: str, place: str) -> str:
-    return f"{file}, {place}" if place else file
+def where(file: str, place: str, image: str) -> str:
+    """Names a skipped row. Its reason stays general, so that reports can count by reason."""
+    return ", ".join(filter(None, (file, place))) + (f" ({image})" if image else "")
 
 
 def number(value: object) -> float:
