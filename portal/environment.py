@@ -44,7 +44,7 @@ def database(url: str, default: Path) -> dict[str, Any]:
         options: dict[str, Any] = {
             "transaction_mode": "IMMEDIATE",
             "timeout": 60,
-            "init_command": "PRAGMA journal_mode=WAL; PRAGMA synchronous=NORMAL",
+            "init_command": "PRAGMA journal_mode=WAL",
         }
     else:
         options = {"connect_timeout": 10}

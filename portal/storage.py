@@ -32,6 +32,8 @@ class AtomicFileStorage(FileSystemStorage):
         try:
             with os.fdopen(descriptor, "wb") as file:
                 file.writelines(content.chunks())
+                file.flush()
+                os.fsync(descriptor)  # or a power cut could leave a row pointing at an empty file
             Path(draft).replace(target)
         finally:
             Path(draft).unlink(missing_ok=True)

@@ -79,6 +79,7 @@ class Consumer:
                 self.report()
                 if time.monotonic() >= trust_from:
                     reconciler.recover_silent_jobs()
+                reconciler.clear_scratch()
                 reconciler.resend(self.queue, self.free.qsize(), interval)
                 if self.queue == Queue.DEFAULT and time.monotonic() >= next_housekeeping:
                     next_housekeeping = time.monotonic() + HOUSEKEEPING_SECONDS

@@ -40,13 +40,19 @@ def resend(queue: str, free_slots: int, after_seconds: float) -> None:
         services.send(job)
 
 
+def clear_scratch() -> None:
+    """Remove what killed workers left on this machine: it may hold an upload's identifiers."""
+    # Listed before the query, so that a job which starts in between keeps its folder.
+    if folders := set(settings.SCRATCH_DIR.glob("job-*")):
+        tidying = Q(state=State.DONE, finished__gt=seconds_ago(settings.JOB_TIMEOUT))
+        in_use = Job.objects.filter(Q(state=State.RUNNING) | tidying).only("attempt")
+        for folder in folders - set(map(scratch_folder, in_use)):
+            shutil.rmtree(folder, ignore_errors=True)
+
+
 def keep_house() -> None:
     Worker.objects.filter(heartbeat__lt=seconds_ago(24 * 3600)).delete()
     call_command("clearsessions")
-    # Listed before the query, so that a job which starts in between keeps its folder.
-    folders = set(settings.SCRATCH_DIR.glob("job-*"))
-    for folder in folders - {scratch_folder(j) for j in Job.objects.filter(state=State.RUNNING)}:
-        shutil.rmtree(folder, ignore_errors=True)
     _purge_delivered_messages()
     for name in settings.HOUSEKEEPING:
         try:

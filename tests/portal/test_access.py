@@ -51,7 +51,8 @@ OPEN_TO = [
     (SIGHTED, "experiments:progress experiments:card experiments:bundle experiments:evaluation"),
     (SIGHTED, "experiments:bundle-download experiments:gallery experiments:case"),
     (SIGHTED, "experiments:heat-map experiments:download"),
-    (SIGHTED, "clinic:models clinic:predict clinic:usage"),
+    (SIGHTED, "clinic:models clinic:usage"),
+    (SIGHTED, "clinic:predict"),
     (SIGHTED, "clinic:batch clinic:batch-csv clinic:batch-report"),
 ]
 ALLOWED = {name: people for people, names in OPEN_TO for name in names.split()}
@@ -72,6 +73,8 @@ class Route:
         )
 
     def allowed(self, method):
+        if (self.name, method) == ("clinic:predict", "post"):
+            return READERS & SIGHTED
         reads_the_api = self.pattern.startswith("api/v1/projects/") and method == "get"
         return ALLOWED.get(self.name, SIGHTED if reads_the_api else MANAGERS)
 

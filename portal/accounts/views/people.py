@@ -32,7 +32,7 @@ def members(request: SignedInRequest, project: Project) -> HttpResponse:
         with refusals_as_messages(request):
             user, is_new = services.add_member(project, by=request.user, **form.cleaned_data)
             if not is_new:
-                messages.success(request, f"{user} is now in this project.")
+                messages.success(request, f"Added {user}, who already had an account.")
                 return redirect("accounts:people", project.slug)
             form, invitation = MemberForm(), _invitation(request, user)
     people = project.memberships.select_related("user").order_by("user__username")

@@ -130,6 +130,7 @@ def test_housekeeping_spares_the_folders_of_running_jobs(job, settings, caplog):
     services.claim(job.pk, "worker")
     for name in (f"job-{job.pk}-1", f"job-{job.pk}-0", "job-999999-1"):
         (settings.SCRATCH_DIR / name).mkdir(parents=True)
+    reconciler.clear_scratch()
     reconciler.keep_house()
     assert [folder.name for folder in settings.SCRATCH_DIR.iterdir()] == [f"job-{job.pk}-1"]
     assert not caplog.records
