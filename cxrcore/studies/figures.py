@@ -151,7 +151,7 @@ def _curves(report: Report) -> Named:
         specificity = [round(1 - fp / counts["negatives"], 4) for fp in counts["fp"]]
         x = [step / 100 for step in range(101)]
         pair = [
-            line("Sensitivity", colours[name], {"x": x, "y": sensitivity}),
+            line(f"Sensitivity for {name}", colours[name], {"x": x, "y": sensitivity}),
             line("Specificity", NEUTRAL, {"x": x, "y": specificity}, dash="dash"),
         ]
         data += [trace | {"visible": at == 0} for trace in pair]

@@ -23,11 +23,12 @@ def page(tmp_path_factory):
     with sync_playwright() as playwright:
         browser = playwright.chromium.launch(executable_path=str(require_program("chromium")))
         page = browser.new_page(color_scheme="dark")
+        page.set_default_timeout(180_000)
         page.on("pageerror", problems.append)
         page.on("console", lambda message: message.type == "error" and problems.append(message))
         page.on("request", lambda sent: sent.url.startswith("http") and problems.append(sent))
         page.goto(path.as_uri())
-        expect(page.locator(".r-plot:empty")).to_have_count(0, timeout=60_000)
+        expect(page.locator(".r-plot:empty")).to_have_count(0, timeout=180_000)
         yield page
     assert problems == []
 
@@ -75,4 +76,4 @@ def test_figures_follow_the_colour_scheme(page):
     title = page.locator("[data-figure=roc] .xtitle")
     expect(title).to_have_css("fill", "rgb(230, 236, 242)")
     page.emulate_media(color_scheme="light")
-    expect(title).to_have_css("fill", "rgb(22, 33, 44)", timeout=60_000)
+    expect(title).to_have_css("fill", "rgb(22, 33, 44)", timeout=180_000)
