@@ -1,15 +1,17 @@
 from typing import Any
 
 from django import forms
+from django.contrib.auth.models import User
 from django.db.models import QuerySet
 
 from cxrcore.datasets.labels import class_key, is_no_finding
 from portal.accounts.models import Project
-from portal.annotation.models import ReadingStudy
+from portal.annotation.models import ReadingStudy, Worklist
 from portal.annotation.services.proposals import detectors
 from portal.annotation.services.studies import possible_readers
 from portal.datasets.models import NAME_LENGTH, Item
 from portal.datasets.services.counts import summary
+from portal.experiments.models import Bundle
 
 MAX_CLASSES = 50
 MAX_READS = 20
@@ -39,7 +41,9 @@ class StudyForm(forms.ModelForm):
         help_text="One a line, in the order of their keys. Readers always have no finding, "
         "unreadable and the four COVID-19 appearance grades too.",
     )
-    readers = forms.ModelMultipleChoiceField(None, widget=forms.CheckboxSelectMultiple)
+    readers = forms.ModelMultipleChoiceField(
+        User.objects.none(), widget=forms.CheckboxSelectMultiple
+    )
     reads_per_image = forms.IntegerField(label="Reads an image", min_value=1, max_value=MAX_READS)
     min_iou = forms.FloatField(
         label="Boxes agree from IoU",
@@ -86,7 +90,8 @@ class StudyForm(forms.ModelForm):
             if (count := subset.count()) or key == "all"
         ]
         findings = [name for name in self.counts.classes if not is_no_finding(name)]
-        self.initial |= {
+        self.initial = {
+            **self.initial,
             "name": f"Reading study {self.instance.project.reading_studies.count() + 1}",
             "classes": "\n".join(findings or [USUAL_CLASS]),
             "reads_per_image": min(2, len(people)),
@@ -119,7 +124,7 @@ class StudyForm(forms.ModelForm):
 
 
 class AssistForm(forms.Form):
-    detector = forms.ModelChoiceField(None, required=False, empty_label="None")
+    detector = forms.ModelChoiceField(Bundle.objects.none(), required=False, empty_label="None")
     uncertain_first = forms.BooleanField(label="Least certain images first", required=False)
 
     def __init__(self, project: Project, *args: Any) -> None:
@@ -129,8 +134,8 @@ class AssistForm(forms.Form):
 
 
 class HandOverForm(forms.Form):
-    worklist = forms.ModelChoiceField(None, label="From", empty_label=None)
-    successor = forms.ModelChoiceField(None, label="To")
+    worklist = forms.ModelChoiceField(Worklist.objects.none(), label="From", empty_label=None)
+    successor = forms.ModelChoiceField(User.objects.none(), label="To")
 
     def __init__(self, study: ReadingStudy, *args: Any) -> None:
         super().__init__(*args)

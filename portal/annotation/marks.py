@@ -40,12 +40,12 @@ class MarkedBox(Strict):
 
 
 class Marks(Strict):
-    boxes: tuple[MarkedBox, ...] = Field((), max_length=MAX_BOXES)
+    boxes: tuple[MarkedBox, ...] = Field(default=(), max_length=MAX_BOXES)
     labels: tuple[str, ...] = ()  # of the whole image
     finding: Literal["", "none", "unreadable"] = ""
     grade: Literal["", "negative", "typical", "indeterminate", "atypical"] = ""
     comment: Comment = ""
-    rejected: tuple[SuggestionId, ...] = Field((), max_length=MAX_BOXES)
+    rejected: tuple[SuggestionId, ...] = Field(default=(), max_length=MAX_BOXES)
 
     @property
     def classes(self) -> frozenset[str]:
