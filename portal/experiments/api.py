@@ -52,6 +52,7 @@ class ProjectViewSet(GenericViewSet):
     lookup_value_converter = "int"
     lookup_url_kwarg = "id"
     pagination_class = Pages
+    metadata_class = None  # the schema describes the API
     parser_classes = [JSONParser]
     to_write = Need.MANAGE
     within = "project"  # how a row leads to its project
