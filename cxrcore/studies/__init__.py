@@ -1,0 +1,1 @@
+"""Cross-validation, its audit and its report."""

@@ -65,7 +65,8 @@ def test_alone_in_a_batch_or_from_threads_the_answer_is_the_same(classifier_run,
 def test_serving_imports_neither_torch_nor_django(classifier_run, phantoms):
     script = (
         "import sys; from cxrcore.inference.predictor import Predictor;"
-        "print(Predictor(sys.argv[1]).predict(sys.argv[2]).status, {'torch', 'django'} & {*sys.modules})"
+        "result = Predictor(sys.argv[1]).predict(sys.argv[2]);"
+        "print(result.status, {'torch', 'django'} & {*sys.modules})"
     )
     command = [sys.executable, "-c", script, classifier_run / "final", next(phantoms.glob("*/*"))]
     assert subprocess.check_output(command, text=True) == "ok set()\n"
