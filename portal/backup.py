@@ -99,9 +99,9 @@ def _write_rows(archive: zipfile.ZipFile) -> None:
 
 
 def _rows() -> Iterator[Model]:
-    ours = [model for model in apps.get_models() if model.__module__.startswith("portal.")]
-    for model in [User, *ours]:
-        if model not in (Worker, SignInAttempt):
+    for model in apps.get_models():
+        ours = model is User or model.__module__.startswith("portal.")
+        if ours and model not in (Worker, SignInAttempt):
             yield from model._base_manager.order_by("pk").iterator(chunk_size=1000)
 
 

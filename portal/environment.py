@@ -34,7 +34,7 @@ def secret_key(file: Path) -> str:
 def database(url: str, default: Path) -> dict[str, Any]:
     if url and not url.startswith(("postgres://", "postgresql://", "sqlite://")):
         raise CxrError("DATABASE_URL must look like postgres://USER:PASSWORD@HOST/NAME.")
-    config = (
+    config: dict[str, Any] = (
         dict(environ.Env.db_url_config(url))
         if url
         else {"ENGINE": "django.db.backends.sqlite3", "NAME": str(default)}

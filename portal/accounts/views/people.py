@@ -65,8 +65,11 @@ def remove(request: SignedInRequest, project: Project, pk: int) -> HttpResponse:
 
 
 @administrator_view
-@never_cache
-def users(request: SignedInRequest, **invitation: object) -> HttpResponse:
+def users(request: SignedInRequest) -> HttpResponse:
+    return _users_page(request, {})
+
+
+def _users_page(request: SignedInRequest, invitation: dict[str, object]) -> HttpResponse:
     context = {
         "users": User.objects.order_by("username").prefetch_related("memberships__project"),
         "page": paginate(request, Event.objects.filter(project=None), 20),
@@ -76,11 +79,12 @@ def users(request: SignedInRequest, **invitation: object) -> HttpResponse:
 
 @administrator_view
 @require_POST
+@never_cache
 def change_user(request: SignedInRequest, pk: int) -> HttpResponse:
     user, change = get_object_or_404(User, pk=pk), request.POST.get("change", "")
     if change == "link":
         record(None, request.user, "made a password link for", user)
-        return users(request, **_invitation(request, user))
+        return _users_page(request, _invitation(request, user))
     if user == request.user or change not in CHANGES:
         raise CxrError("That change is not possible. Another administrator must change your own.")
     action, fields = CHANGES[change]
