@@ -4,6 +4,7 @@ import pytest
 from django.urls import URLResolver, get_resolver, reverse
 
 from portal.accounts.models import Membership
+from portal.accounts.tokens import create_token
 from tests.portal.annotation.support import box, read_of, save, start, url
 
 REMARK = "left-basal-haze"
@@ -58,6 +59,20 @@ def test_a_manager_who_reads_learns_nothing_anywhere_until_signing_off(
     maria.post(url("sign-off", managers_study))
     expected = {"annotation:case", "annotation:export", "annotation:read", "datasets:item"}
     assert leaks(maria, managers_study) >= expected
+
+
+def test_a_blinded_members_api_token_is_refused_too(dataset, manager, client):
+    headers = {"Authorization": f"Bearer {create_token(manager, 'script')}"}
+
+    def statuses():
+        lists = [
+            f"/api/v1/projects/chest/{name}" for name in ("experiments", "bundles", "evaluations")
+        ]
+        return {client.get(address, headers=headers).status_code for address in lists}
+
+    assert statuses() == {200}
+    start(dataset, [manager])
+    assert statuses() == {403}
 
 
 def test_reads_are_final_once_the_blinding_is_lifted(managers_study, manager, maria):

@@ -70,6 +70,10 @@ def test_from_two_readers_through_adjudication_and_training_to_proposals(
     agreed, adjudicated = study.cases.all()
     assert (agreed.state, adjudicated.state) == ("agreed", "adjudicated")
 
+    desk.goto(url("case", study, 2))
+    captions = ["Reference: COVID-19", "ravi: COVID-19", "rosa: COVID-19"]
+    expect(desk.locator("cxr-viewer .box")).to_have_text(captions)
+
     recipe = get_plugin("timm-detector").recipe("smoke", folds=0)
     experiment = launch(project, dataset, recipe, manager, name="First detector")
     run_jobs()
@@ -83,8 +87,9 @@ def test_from_two_readers_through_adjudication_and_training_to_proposals(
     room = RoomPage(page_for(reader), assisted)
     expect(room.page.locator("#room-name")).to_have_text(str(cases[0]))
 
-    case = next(case for case in cases if case.proposals)
-    room.page.goto(f"{url('room', assisted)}?image={case.number}")
+    position, case = next((n, case) for n, case in enumerate(cases, 1) if case.proposals)
+    room.press("g")
+    room.page.locator("#worklist").get_by_role("button", name=str(position), exact=True).click()
     expect(room.page.locator(".box.model.selected")).to_contain_text("Model:")
     room.press("Enter")
     expect(room.page.get_by_role("alert")).to_contain_text("Nothing is marked yet")
