@@ -77,8 +77,8 @@ def read_table(
 
 def numbers(cells: pd.DataFrame) -> pd.DataFrame:
     """Text as floats, with decimal points or decimal commas. What is no number becomes NaN."""
-    text = pd.Series(cells.to_numpy().ravel(), dtype=object).astype(str)
-    text = text.str.replace("[\\s'’\u00a0\u202f]", "", regex=True).str.replace("−", "-")
+    text = pd.Series(cells.to_numpy().ravel(), dtype=object).astype(str).str.normalize("NFKC")
+    text = text.str.replace(r"[\s'’]", "", regex=True).str.replace("−", "-")
     if (comma := text.str.fullmatch(r"[+-]?[\d.]*,[\d.,]+(?:[eE][+-]?\d+)?")).any():
         thousands = text.str.fullmatch(r"[+-]?[1-9]\d{0,2}(?:,\d{3})+(?:\.\d+)?")
         if (comma & ~thousands).any():

@@ -25,7 +25,7 @@ def likeness(wholes: np.ndarray, parts: np.ndarray, crops: np.ndarray) -> np.nda
     if kept.any():
         # Resampled first, so that both are filtered at the same scale.
         laid = _crop(wholes[kept].astype(np.float32), crops[kept], _centres(SIDE), cv2.INTER_CUBIC)
-        unchanged = np.tile(np.float32([0, 1, 0, 1]), (len(laid), 1))
+        unchanged = np.tile(np.array([0, 1, 0, 1], np.float32), (len(laid), 1))
         _, laid, part = _align(texture(laid, *_FINE), texture(parts[kept], *_FINE), unchanged, 3)
         # A low quantile of blocks: a caption may spoil a few, but most of the picture must agree.
         result[kept] = np.quantile(_correlations(laid, part, _BLOCKS), 0.25, axis=1)

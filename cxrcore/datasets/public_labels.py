@@ -80,7 +80,7 @@ def _paste(masks: pd.DataFrame, files: Files, shape: tuple[int, ...]) -> np.ndar
         if mask is None:
             raise ImageError(f"The mask {name} is damaged.")
         shift = np.array([[1, 0, left], [0, 1, top]], float)
-        canvas |= cv2.warpAffine(mask.any(2).astype(np.uint8), shift, shape[::-1])
+        canvas[cv2.warpAffine(mask, shift, shape[::-1]).any(2)] = 1
     return canvas
 
 

@@ -61,7 +61,8 @@ def read_surveys(
 
     datasets = {}
     for name, found in surveys.items():
-        samples, skipped = [], []
+        samples: list[Sample] = []
+        skipped: list[Skipped] = []
         for sample, refused in thread_map(read, found.entries):
             samples += [sample] if sample else []
             skipped += refused

@@ -83,7 +83,8 @@ from ultralytics.data.utils import check_det_dataset
 with patch("ultralytics.data.utils.check_font"):  # it would download one
     data = check_det_dataset(sys.argv[1], autodownload=False)
 parts = [YOLODataset(data[part], data=data, augment=False).labels for part in ("train", "val")]
-print(list(data["names"].values()), [len(p) for p in parts], sum(len(i["cls"]) for p in parts for i in p))
+boxes = sum(len(image["cls"]) for part in parts for image in part)
+print(list(data["names"].values()), [len(part) for part in parts], boxes)
 """
 
 

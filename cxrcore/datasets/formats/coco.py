@@ -4,7 +4,7 @@ import json
 from collections import defaultdict
 from typing import Any
 
-from cxrcore.datasets.formats.rows import LabelFile, Mark, Row, corners, declared_size
+from cxrcore.datasets.formats.rows import LabelFile, Mark, Row, class_name, corners, declared_size
 from cxrcore.datasets.model import Skipped
 from cxrcore.errors import CxrError
 
@@ -25,9 +25,7 @@ def read_coco(name: str, text: str) -> LabelFile | None:
 
 
 def _read(name: str, document: dict[str, Any]) -> LabelFile:
-    classes = {
-        str(item["id"]): str(item["name"]).strip() for item in document.get("categories", ())
-    }
+    classes = {str(item["id"]): class_name(item["name"]) for item in document.get("categories", ())}
     annotations = defaultdict(list)
     for position, annotation in enumerate(document.get("annotations", ()), 1):
         place = f"annotation {annotation.get('id', position)}"

@@ -1,6 +1,7 @@
 """What a label file says, before it is matched with images."""
 
 import math
+import re
 from dataclasses import dataclass, field
 
 from cxrcore.datasets.model import Corners, Skipped
@@ -40,6 +41,11 @@ class LabelFile:
 def where(file: str, place: str, image: str) -> str:
     """Names a skipped row. Its reason stays general, so that reports can count by reason."""
     return ", ".join(filter(None, (file, place))) + (f" ({image})" if image else "")
+
+
+def class_name(value: object) -> str:
+    """Without control characters and lone surrogates, which databases refuse."""
+    return "" if value is None else re.sub("[\0-\x1f\ud800-\udfff]", "", str(value)).strip()
 
 
 def number(value: object) -> float:

@@ -5,7 +5,7 @@ from collections.abc import Mapping
 
 import yaml
 
-from cxrcore.datasets.formats.rows import LabelFile, Mark, Row, enclosing, number
+from cxrcore.datasets.formats.rows import LabelFile, Mark, Row, class_name, enclosing, number
 from cxrcore.errors import CxrError
 
 NAMES_FILE = re.compile(r"(.*/)?(classes\.txt|labels\.txt|[^/]*\.(names|ya?ml))", re.I)
@@ -15,17 +15,17 @@ _LINE = re.compile(r"\d+(\.0+)?(\s+[-+\d.,eE]+){4,}")
 def read_names(name: str, text: str) -> dict[int, str]:
     """Class names by number. Empty if the file has none."""
     if not name.lower().endswith((".yaml", ".yml")):
-        return dict(enumerate(line.strip() for line in text.strip().splitlines()))
+        return dict(enumerate(class_name(line) for line in text.strip().splitlines()))
     try:
         # The base loader builds only text, so `no` and `010` stay class names.
         document = yaml.load(text[:1_000_000], yaml.BaseLoader)
     except (yaml.YAMLError, RecursionError):
         raise CxrError("The YAML cannot be read.") from None
     names = document.get("names") if isinstance(document, dict) else None
-    pairs = enumerate(names) if isinstance(names, list) else ()
+    pairs = list(enumerate(names)) if isinstance(names, list) else []
     if isinstance(names, dict):
-        pairs = ((int(key), label) for key, label in names.items() if re.fullmatch(r"\d{1,9}", key))
-    return {index: label.strip() for index, label in pairs if isinstance(label, str)}
+        pairs = [(int(key), label) for key, label in names.items() if re.fullmatch(r"\d{1,9}", key)]
+    return {index: class_name(label) for index, label in pairs if isinstance(label, str)}
 
 
 def looks_like_yolo(text: str) -> bool:
