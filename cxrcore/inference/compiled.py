@@ -12,6 +12,9 @@ from cxrcore.inference.bundle import INT8, ONNX
 from cxrcore.inference.card import Compiled
 from cxrcore.parallel import cores
 
+# Two threads that both read their first tensor at once deadlock in OpenVINO's bindings.
+_ = openvino.Tensor(openvino.Type.u8, [1]).data
+
 
 def read_model(path: Path) -> Any:
     """With the batch fixed at one image: static shapes run faster, and no answer then depends on
