@@ -16,7 +16,7 @@ _PRESETS = {
     },
     "default": {
         "image_size": 224,
-        "epochs": 40,
+        "epochs": 30,
         "learning_rate": 2e-3,
         "weight_decay": 0.1,
         "schedule": "one-cycle",
