@@ -18,7 +18,10 @@ _SIZE = 96
 
 
 def synthetic() -> tuple[list[Sample], list[tuple[int, int]]]:
-    """Blends of three phantoms with grain of their own: far quicker than drawing each image."""
+    """Blends of three phantoms with grain of their own: far quicker than drawing each image.
+
+    They are much more alike than real chests, which is the worst case for time and for recall.
+    """
     random = np.random.default_rng(0)
     bases = np.array([phantom(i, CLASSES[i % 3], _SIZE)[0] for i in range(1500)], np.float32)
     images, copies = [], []
