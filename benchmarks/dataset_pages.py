@@ -57,7 +57,7 @@ def synthetic_dataset(project: Any, size: int) -> Any:
     for numbers in batched(range(size), 5000):
         hashes = (hashlib.sha256(str(number).encode()).hexdigest() for number in numbers)
         images = Image.objects.bulk_create(
-            Image(project=project, sha256=sha256, width=1024, height=1024, fingerprint=bytes(1024))
+            Image(project=project, sha256=sha256, width=1024, height=1024, fingerprint=bytes(4096))
             for sha256 in hashes
         )
         Item.objects.bulk_create(map(item, numbers, images))

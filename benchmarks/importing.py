@@ -70,7 +70,7 @@ def main() -> None:
         # An import has fixed costs, which weigh on a few dozen files and not on hundreds.
         turn_every_way(folder, Path(turned))
         rows = [measure("originals", folder), measure("turned and saved again", Path(turned))]
-    show(f"Decode, hash, scrub, store, thumbnail and find duplicates, on {cores()} cores", rows)
+    show(f"Decode, hash, scrub, store and find duplicates, on {cores()} cores", rows)
 
 
 if __name__ == "__main__":

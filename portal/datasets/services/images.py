@@ -1,14 +1,17 @@
-"""Putting an image and its thumbnail into storage."""
+"""Images and their thumbnails, in storage."""
+
+from contextlib import suppress
 
 import cv2
 from django.core.files.storage import default_storage
 
 from cxrcore.datasets import Examined
-from cxrcore.imaging import Radiograph, scrub
+from cxrcore.imaging import Radiograph, read_radiograph, scrub
 from portal import storage
 from portal.datasets.models import image_key, thumbnail_key
 
 THUMBNAIL_SIDE = 256
+SLOW_TO_DECODE = 1_500_000  # bytes of pixels
 
 
 def thumbnail(radiograph: Radiograph) -> bytes:
@@ -25,9 +28,20 @@ def thumbnail(radiograph: Radiograph) -> bytes:
 
 
 def store_image(project_id: int, examined: Examined) -> None:
-    sha256 = examined.sample.sha256
-    # Written last and deleted first, so where the image is, its thumbnail is too.
-    if not default_storage.exists(key := image_key(project_id, sha256)):
-        scrubbed = scrub(examined.data, examined.radiograph)
-        storage.put(thumbnail_key(project_id, sha256), thumbnail(examined.radiograph))
-        storage.put(key, scrubbed)
+    sha256, radiograph = examined.sample.sha256, examined.radiograph
+    if default_storage.exists(key := image_key(project_id, sha256)):
+        return
+    storage.put(key, scrub(examined.data, radiograph))
+    # Most thumbnails of a large set are never looked at. Make now those that would hold up a page.
+    if radiograph.pixels.nbytes > SLOW_TO_DECODE:
+        storage.put(thumbnail_key(project_id, sha256), thumbnail(radiograph))
+
+
+def read_thumbnail(project_id: int, sha256: str) -> bytes:
+    """Raises FileNotFoundError if the project has no such image."""
+    key = thumbnail_key(project_id, sha256)
+    with suppress(FileNotFoundError):
+        return storage.StoredFile(key).read_bytes()
+    data = storage.StoredFile(image_key(project_id, sha256)).read_bytes()
+    storage.put(key, made := thumbnail(read_radiograph(data)))
+    return made

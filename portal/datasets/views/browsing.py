@@ -12,13 +12,13 @@ from cxrcore.colours import class_colours
 from cxrcore.imaging import read_radiograph
 from portal.accounts.access import Need, SignedInRequest, project_view
 from portal.accounts.models import Project
-from portal.datasets.models import Dataset, Item, boxes_from_json, thumbnail_key
+from portal.datasets.models import Dataset, Item, boxes_from_json
 from portal.datasets.services import browsing, counts, open_image
 from portal.datasets.services.charts import class_charts
+from portal.datasets.services.images import read_thumbnail
 from portal.datasets.views.adding import unfinished_page
 from portal.jobs.services import storable
 from portal.pages import paginate
-from portal.storage import StoredFile
 from portal.viewer.embed import viewer_config
 from portal.viewer.pixels import pixels_response
 
@@ -125,7 +125,7 @@ def item(request: SignedInRequest, project: Project, pk: int) -> HttpResponse:
 @project_view(Need.MEMBER)
 def thumbnail(request: SignedInRequest, project: Project, sha256: str) -> HttpResponse:
     try:
-        data = StoredFile(thumbnail_key(project.pk, sha256)).read_bytes()
+        data = read_thumbnail(project.pk, sha256)
     except FileNotFoundError as error:
         raise Http404("There is no such image.") from error
     return HttpResponse(data, "image/jpeg", headers={"Cache-Control": "private, max-age=3600"})

@@ -28,8 +28,9 @@ def test_an_experiment_keeps_its_labels_and_images(client, run_jobs, project, ma
     assert not Dataset.objects.exists()
     assert StoredFile(experiment.study_key).read_bytes() == frozen
     study = Study.from_json(frozen.decode(), lambda sha256: open_image(project, sha256))
-    assert len(study.samples) == len(stored("thumbnails")) == 60
+    assert len(study.samples) == len(stored("images")) == 60
     assert all(read_radiograph(sample.file).sha256() == sample.sha256 for sample in study.samples)
+    assert client.get(url("thumbnail", study.samples[0].sha256)).status_code == 200
     assert "COVID-19" in study.classes
     assert client.get(experiment.get_absolute_url(), follow=True).status_code == 200
 

@@ -130,6 +130,8 @@ def test_deleting_frees_only_the_images_that_nothing_else_uses(
     client, run_jobs, project, dataset, few, few_boxed
 ):
     both = import_paths(project, "Both", [few, few_boxed])
+    for image in Image.objects.all():
+        client.get(url("thumbnail", image.sha256))
     client.post(url("delete", both.pk))
     run_jobs()
     assert stored("images") == sorted(item.image.key for item in dataset.items.all())

@@ -48,7 +48,7 @@ def test_a_stored_image_is_the_picture_that_its_hash_names(project, dataset):
 
 def test_a_picture_in_two_datasets_is_stored_once_and_reported(project, dataset, few):
     again = import_paths(project, "Again", [few])
-    assert Image.objects.count() == len(stored("images")) == len(stored("thumbnails")) == 12
+    assert Image.objects.count() == len(stored("images")) == 12
     assert again.report["shared"] == [{"name": "Ward", "images": 12}]
 
 
@@ -270,3 +270,13 @@ def test_a_thumbnail_keeps_the_shape(shape, expected):
     pixels = np.random.default_rng(0).integers(0, 256, shape, np.uint8)
     radiograph = read_radiograph(cv2.imencode(".bmp", pixels)[1].tobytes())
     assert read_radiograph(thumbnail(radiograph)).pixels.shape == expected
+
+
+def test_only_large_images_get_their_thumbnail_before_it_is_asked_for(client, project, ward):
+    large = cv2.resize(phantom(99, "Pneumonia", 128)[0], (1300, 1300))
+    cv2.imwrite(str(ward / "Pneumonia" / "large.jpg"), large)
+    dataset = import_paths(project, "Ward", [ward])
+    assert len(stored("thumbnails")) == 1
+    small = url("thumbnail", dataset.items.earliest("pk").image.sha256)
+    assert client.get(small).content == client.get(small).content
+    assert len(stored("thumbnails")) == 2
