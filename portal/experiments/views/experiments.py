@@ -8,6 +8,7 @@ from django.urls import reverse
 from django.views.decorators.http import require_POST
 from django_htmx.http import HttpResponseClientRefresh
 
+from cxrcore.recipe import Recipe
 from cxrcore.studies import pages
 from portal.accounts.access import Need, SignedInRequest, project_view
 from portal.accounts.models import Project
@@ -61,7 +62,7 @@ def training(request: SignedInRequest, project: Project, pk: int) -> HttpRespons
 
 
 def _training_page(request: SignedInRequest, experiment: Experiment) -> HttpResponse:
-    recipe = {name.replace("_", " "): _shown(value) for name, value in experiment.recipe.items()}
+    recipe = {name.replace("_", " "): _shown(value) for name, value in Recipe(**experiment.recipe)}
     context = {**frame(experiment, "training"), **_progress(experiment), "recipe": recipe}
     return render(request, "experiments/training.html", context)
 
@@ -69,7 +70,7 @@ def _training_page(request: SignedInRequest, experiment: Experiment) -> HttpResp
 def _shown(value: Any) -> str:
     if isinstance(value, dict):
         value = [f"{old} → {new}" for old, new in value.items()]
-    return ", ".join(value) if isinstance(value, list) else as_text(value)
+    return ", ".join(value) if isinstance(value, list | tuple) else as_text(value)
 
 
 @project_view(Need.VIEW)
