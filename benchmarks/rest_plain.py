@@ -49,7 +49,7 @@ def main() -> None:
         return Response(dict(zip(card.classes, probabilities.tolist(), strict=True)))
 
     urlpatterns.append(path("api/v1/predict", predict))
-    logging.getLogger("waitress.queue").disabled = True
+    logging.getLogger("waitress.queue").setLevel(logging.ERROR)
     waitress.serve(get_wsgi_application(), host="127.0.0.1", port=int(sys.argv[2]))
 
 
