@@ -23,9 +23,10 @@ default_cfgs = generate_default_cfgs(
 )
 
 
-def convolution(inputs: int, outputs: int, kernel: int, stride: int = 1) -> nn.Sequential:
+def convolution(inputs: int, outputs: int, kernel: int, **options: Any) -> nn.Sequential:
+    options.setdefault("padding", kernel // 2)
     return nn.Sequential(
-        nn.Conv2d(inputs, outputs, kernel, stride, (kernel - stride + 1) // 2, bias=False),
+        nn.Conv2d(inputs, outputs, kernel, bias=False, **options),
         nn.BatchNorm2d(outputs),
         nn.LeakyReLU(SLOPE, inplace=True),
     )

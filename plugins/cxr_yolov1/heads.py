@@ -4,13 +4,16 @@ import torch
 from torch import Tensor, nn
 
 from cxr_yolov1.darknet23 import SLOPE, convolution
-from cxr_yolov1.grid import BOX_VALUES, BOXES, SIDE
+from cxr_yolov1.grid import BOX_VALUES, BOXES, SIDE, Grid
+from cxr_yolov1.soft_grid import SoftGrid, cell_centres
+
+WIDTH = 64
 
 
 class DenseHead(nn.Sequential):
     """As published: global average pooling, dense layers of 512 and 4096, and a ReLU output."""
 
-    logistic = False
+    grid = Grid
 
     def __init__(self, channels: int, num_classes: int) -> None:
         values = BOX_VALUES + num_classes
@@ -35,25 +38,31 @@ class DenseHead(nn.Sequential):
 class ConvolutionalHead(nn.Module):
     """Predicts each cell from the features around it, which pooling would average away."""
 
-    logistic = True
+    grid = SoftGrid
 
-    def __init__(self, channels: int, num_classes: int) -> None:
+    def __init__(self, channels: int, num_classes: int, dropout: float) -> None:
         super().__init__()
-        width = min(channels, 192)
         self.reduce = nn.Sequential(
-            nn.BatchNorm2d(channels),  # a transformer's channels differ widely in scale
-            convolution(channels, width, 1),
+            # A transformer's channels differ in scale. `affine=False` would not export.
+            nn.BatchNorm2d(channels).requires_grad_(False),
+            nn.Dropout2d(dropout),
+            convolution(channels, WIDTH, 1),
             # Whatever the map's size, a cell is made of its four quarters, kept apart.
             nn.Upsample((2 * SIDE, 2 * SIDE), mode="bilinear"),
-            convolution(width, width, 2, stride=2),
+            convolution(WIDTH, WIDTH, 2, stride=2, padding=0),
         )
-        # Where a lesion can be depends on anatomy, so each cell knows its place.
-        self.places = nn.Parameter(0.02 * torch.randn(1, width, SIDE, SIDE))
-        self.mix = nn.Sequential(convolution(width, width, 3), convolution(width, width, 3))
-        self.output = nn.Linear(width, BOX_VALUES + num_classes)
+        self.place = nn.Linear(2, WIDTH)  # where a lesion can be depends on anatomy
+        self.context = nn.ModuleList(
+            convolution(WIDTH, WIDTH, 3, dilation=reach, padding=reach) for reach in (1, 2)
+        )
+        self.output = nn.Linear(WIDTH, BOX_VALUES + num_classes)
         with torch.no_grad():
-            self.output.bias[4:BOX_VALUES:5] = -5.0  # about one box in 245 holds a lesion
+            self.output.weight.mul_(0.1)
+            self.output.bias[4:BOX_VALUES:5] = -4.0  # nearly every box is empty
 
     def forward(self, features: Tensor) -> Tensor:
-        cells = self.reduce(features) + self.places
-        return self.output((cells + self.mix(cells)).flatten(2).transpose(1, 2))
+        places = self.place(cell_centres(features.device) * 2 - 1)
+        cells = self.reduce(features) + places.t().reshape(WIDTH, SIDE, SIDE)
+        for block in self.context:
+            cells = cells + block(cells)
+        return self.output(cells.flatten(2).transpose(1, 2))

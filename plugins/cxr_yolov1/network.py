@@ -1,10 +1,11 @@
 """A timm backbone under one of the two grid heads."""
 
+from functools import partial
 from typing import Any
 
+import torch
 from torch import Tensor, nn
 
-from cxr_yolov1.grid import Grid
 from cxr_yolov1.heads import ConvolutionalHead, DenseHead
 from cxrcore.errors import CxrError
 from cxrcore.network import Network, Targets
@@ -12,23 +13,28 @@ from cxrcore.pretrained import Standardise, create_backbone, load_backbone
 from cxrcore.recipe import Recipe
 
 
-class LastMap(nn.Module):
-    """A backbone's coarsest feature map, channels first."""
+class FeatureMap(nn.Module):
+    """A CNN's last map, or two of a transformer's middle blocks, which place lesions better."""
 
     def __init__(self, recipe: Recipe) -> None:
         super().__init__()
-        self.backbone = create_backbone(
-            recipe.backbone, features_only=True, out_indices=(-1,), img_size=recipe.image_size
+        create = partial(
+            create_backbone, recipe.backbone, features_only=True, img_size=recipe.image_size
         )
+        self.backbone = create(out_indices=(-1,))
+        levels = self.backbone.feature_info.info
+        if len({level["reduction"] for level in levels}) == 1:
+            self.backbone = create(out_indices=[len(levels) * n // 12 - 1 for n in (7, 10)])
         if recipe.multi_scale and self.backbone.pretrained_cfg["fixed_input_size"]:
             raise CxrError(f"{recipe.backbone} takes one input size. Set multi_scale=false.")
         self.standardise = Standardise(self.backbone)
-        self.channels = self.backbone.feature_info.channels()[-1]
+        self.channels = sum(self.backbone.feature_info.channels())
 
     def forward(self, images: Tensor) -> Tensor:
-        features = self.backbone(self.standardise(images))[-1]
-        channels_last = getattr(self.backbone, "output_fmt", None) == "NHWC"
-        return features.permute(0, 3, 1, 2) if channels_last else features
+        maps = self.backbone(self.standardise(images))
+        if getattr(self.backbone, "output_fmt", None) == "NHWC":
+            maps = [features.permute(0, 3, 1, 2) for features in maps]
+        return torch.cat(maps, dim=1)
 
 
 class YoloV1(Network):
@@ -37,11 +43,14 @@ class YoloV1(Network):
     def __init__(self, recipe: Recipe, num_classes: int) -> None:
         super().__init__()
         self.recipe = recipe
-        features = LastMap(recipe)
+        features = FeatureMap(recipe)
         self.stem = features if recipe.freeze else None
         self.body: Any = nn.Identity() if recipe.freeze else features
-        head = DenseHead if recipe.head == "dense" else ConvolutionalHead
-        self.head = head(features.channels, num_classes)
+        self.head = (
+            DenseHead(features.channels, num_classes)
+            if recipe.head == "dense"
+            else ConvolutionalHead(features.channels, num_classes, dropout=0.3 * recipe.freeze)
+        )
 
     def load_pretrained(self) -> None:
         load_backbone((self.stem or self.body).backbone, self.recipe)
@@ -50,7 +59,7 @@ class YoloV1(Network):
         return self.head(self.body(inputs))
 
     def loss(self, outputs: Tensor, targets: Targets) -> Tensor:
-        return Grid(outputs, self.head.logistic).loss(targets)
+        return self.head.grid(outputs).loss(targets)
 
     def decode(self, outputs: Tensor) -> Tensor:
-        return Grid(outputs, self.head.logistic).candidates()
+        return self.head.grid(outputs).candidates()

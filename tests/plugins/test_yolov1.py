@@ -8,7 +8,11 @@ from safetensors.torch import save_file
 
 from cxr_yolov1.darknet23 import cxr_darknet23_tiny
 from cxr_yolov1.grid import Grid, encode
+from cxr_yolov1.soft_grid import SoftGrid
 from cxrcore.errors import CxrError
+from cxrcore.inference.compiled import CompiledEngine
+from cxrcore.network import EndToEnd
+from cxrcore.training.export import export_onnx
 from tests.plugins.boxes import assert_safe_under_autocast, boxes, build, convolutions, targets
 
 
@@ -41,7 +45,7 @@ def perfect_output(box, label):
 
 @given(boxes())
 def test_an_encoded_box_decodes_to_itself_and_costs_nothing(box):
-    grid = Grid(perfect_output(box, label=2), logistic=False)
+    grid = Grid(perfect_output(box, label=2))
     candidates = grid.candidates()[1]
     best = candidates[candidates[:, 6].argmax()]
     assert best.tolist() == pytest.approx([*box, 0, 0, 1], abs=1e-5)
@@ -56,7 +60,22 @@ def test_the_loss_equals_one_worked_by_hand():
     coordinates = 5 * 2 * (0.6 - 0.5) ** 2
     confidence = (0.75 - (0.25 / 0.36) ** 2) ** 2 + 0.5 * 0.4**2
     expected = coordinates + confidence + 3 * math.log(3)
-    assert Grid(outputs, logistic=False).loss(truth) == pytest.approx(expected, rel=1e-5)
+    assert Grid(outputs).loss(truth) == pytest.approx(expected, rel=1e-5)
+
+
+@pytest.mark.parametrize("box", [[0.0, 0.9, 0.1, 1.0], [0.3, 0.2, 0.9, 0.7]])
+def test_descending_the_soft_loss_makes_the_true_box_the_best_candidate(box):
+    outputs = torch.zeros(2, 49, 28, requires_grad=True)
+    optimizer = torch.optim.Rprop([outputs], 0.1)
+    for _ in range(80):
+        optimizer.zero_grad()
+        SoftGrid(outputs).loss(targets((1, 2, box))).backward()
+        optimizer.step()
+    empty, candidates = SoftGrid(outputs.detach()).candidates()
+    best = candidates[candidates[:, 6].argmax()]
+    assert best[:4].tolist() == pytest.approx(box, abs=0.02)
+    assert best[6] > 0.5
+    assert empty[:, 4:].max() < 0.05
 
 
 @pytest.mark.parametrize("head", ["dense", "convolutional"])
@@ -89,3 +108,11 @@ def test_the_papers_network_takes_weights_from_a_file_and_has_none_without(tmp_p
     assert torch.equal(convolutions(network)[0].weight, grey)
     with pytest.raises(CxrError, match="pretrained=false"):
         build("yolov1", pretrained=True).load_pretrained()
+
+
+def test_the_grid_on_a_frozen_transformer_exports(tmp_path):
+    network = build("yolov1", backbone="test_vit", freeze=True, image_size=64).eval()
+    export_onnx(network, 64, tmp_path)
+    pixels = torch.randint(256, (1, 64, 64), dtype=torch.uint8)
+    compiled = CompiledEngine.open(tmp_path, "float").run(pixels.numpy())
+    assert compiled == pytest.approx(EndToEnd(network)(pixels).detach().numpy(), abs=1e-4)
