@@ -10,6 +10,7 @@ from cxr_yolov1.darknet23 import cxr_darknet23_tiny
 from cxr_yolov1.grid import Grid, encode
 from cxr_yolov1.soft_grid import SoftGrid
 from cxrcore.errors import CxrError
+from cxrcore.inference.bundle import ONNX
 from cxrcore.inference.compiled import CompiledEngine
 from cxrcore.network import EndToEnd
 from cxrcore.training.export import export_onnx
@@ -112,7 +113,7 @@ def test_the_papers_network_takes_weights_from_a_file_and_has_none_without(tmp_p
 
 def test_the_grid_on_a_frozen_transformer_exports(tmp_path):
     network = build("yolov1", backbone="test_vit", freeze=True, image_size=64).eval()
-    export_onnx(network, 64, tmp_path)
     pixels = torch.randint(256, (1, 64, 64), dtype=torch.uint8)
+    export_onnx(EndToEnd(network), pixels, tmp_path / ONNX)
     compiled = CompiledEngine.open(tmp_path, "float").run(pixels.numpy())
     assert compiled == pytest.approx(EndToEnd(network)(pixels).detach().numpy(), abs=1e-4)
