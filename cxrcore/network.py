@@ -19,6 +19,7 @@ class Targets:
     boxes: Tensor  # [boxes, 4]: xyxy as fractions of the input's side, for detectors
     box_labels: Tensor  # [boxes]: each box's class
     box_images: Tensor  # [boxes]: which image of the batch each box is on
+    augmented: Tensor  # [images]: 1 where the image was changed from the file
 
 
 class Network(nn.Module):

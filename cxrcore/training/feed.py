@@ -47,14 +47,13 @@ class Feed:
     def batch(
         self, views: Sequence[View], rng: np.random.Generator, side: int = 0
     ) -> tuple[Tensor, Targets]:
-        rows = [view.sample for view in views]
         if self._features:
             changes = [self._features.changes[view] for view in views]
-            return self._features.take(views), self._targets(rows, changes)
+            return self._features.take(views), self._targets(views, changes)
         changes = [draw_change(self.recipe.augmentation, view, rng) for view in views]
-        pixels = self.images.pixels.take(rows)
+        pixels = self.images.pixels.take([view.sample for view in views])
         inputs = change_images(pixels, changes, side or self.recipe.image_size)
-        return inputs.to(memory_format=torch.channels_last), self._targets(rows, changes)
+        return inputs.to(memory_format=torch.channels_last), self._targets(views, changes)
 
     def _box_rows(self, card: Card, row: int) -> np.ndarray:
         """A sample's boxes as rows of four fractions and a class."""
@@ -73,7 +72,8 @@ class Feed:
         labels = np.concatenate([self._boxes[row][:, 4] for row in rows])
         return sampling.class_weights(labels.astype(int), classes)
 
-    def _targets(self, rows: Sequence[int], changes: Sequence[Change]) -> Targets:
+    def _targets(self, views: Sequence[View], changes: Sequence[Change]) -> Targets:
+        rows = [view.sample for view in views]
         table = [np.empty((0, 6))]
         for image, (row, change) in enumerate(zip(rows, changes, strict=True)):
             if len(boxes := self._boxes[row]):
@@ -86,4 +86,5 @@ class Feed:
             boxes=columns[:, :4],
             box_labels=columns[:, 4].long(),
             box_images=columns[:, 5].long(),
+            augmented=send(torch.tensor([float(view.variant > 0) for view in views]), self.device),
         )

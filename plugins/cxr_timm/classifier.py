@@ -16,9 +16,11 @@ from cxrcore.recipe import Recipe
 
 # Nyström's method: past this many examples, the rest shape the fit without being stored.
 LANDMARKS = 3072
-COMPONENTS = 768  # principal ones, kept so that bundles stay small
+COMPONENTS = 1024  # principal ones, kept so that bundles stay small
 SHARPNESS = 0.8
-RIDGE = 0.25
+RIDGE = 0.12
+# A changed copy counts this much: enough to hold up under the change, at little cost without it.
+AUGMENTED_WEIGHT = 0.1
 # Regression scores lie between 0 and 1. This makes them rough logits, which core then calibrates.
 LOGIT_SCALE = 6
 
@@ -82,17 +84,18 @@ class KernelClassifier(Classifier):
         moments = torch.zeros(used, classes, dtype=torch.float64)
         for features, targets in batches():
             kernel = _kernel(self._project(features), points).cpu().double()
-            weighted = kernel.T * targets.class_weights[targets.labels].cpu()
+            weighted = kernel.T * _weights(targets).cpu()
             normal.addmm_(weighted, kernel)
             moments += weighted @ (_one_hot(targets, classes) - self.prior).cpu().double()
         normal.diagonal().add_(1e-5)  # copies of one picture would make it singular
         self.coefficients[:used] = torch.linalg.solve(normal, moments).float()
 
     def _choose_landmarks(self, batches: Iterable[tuple[Tensor, Targets]]) -> Tensor:
-        """A uniform sample of the examples, which also sets the axes and the classes' shares."""
+        """A random sample of the examples, unchanged ones first. It also sets the axes."""
         kept, lots = self.axes[:0], torch.empty(0)
         for features, targets in batches:
-            kept, lots = torch.cat([kept, features]), torch.cat([lots, torch.rand(len(features))])
+            drawn = torch.rand(len(features)) - targets.augmented.cpu()
+            kept, lots = torch.cat([kept, features]), torch.cat([lots, drawn])
             lots, rows = lots.topk(min(LANDMARKS, len(lots)))
             kept = kept[rows]
             self.prior += targets.class_weights * _one_hot(targets, len(self.prior)).sum(0)
@@ -113,6 +116,10 @@ class KernelClassifier(Classifier):
 def _kernel(these: Tensor, those: Tensor) -> Tensor:
     lengths = these.square().sum(1, keepdim=True) + those.square().sum(1)
     return (2 * functional.linear(these, those) - lengths).exp()
+
+
+def _weights(targets: Targets) -> Tensor:
+    return targets.class_weights[targets.labels] * AUGMENTED_WEIGHT**targets.augmented
 
 
 def _one_hot(targets: Targets, classes: int) -> Tensor:

@@ -24,6 +24,7 @@ def targets(*rows, weights=(1.0,) * CLASSES):
         labels=torch.zeros(0, dtype=torch.long),
         boxes=torch.tensor([row[2] for row in rows]).reshape(-1, 4),
         box_labels=torch.tensor([row[1] for row in rows], dtype=torch.long),
+        augmented=torch.zeros(0),
         box_images=torch.tensor([row[0] for row in rows], dtype=torch.long),
     )
 

@@ -23,7 +23,7 @@ def solved(features, labels):
     network = build("timm-classifier", **TINY_VIT)
     nothing = torch.zeros(0)
     batches = [
-        (rows, Targets(torch.ones(3), truth, nothing, nothing, nothing))
+        (rows, Targets(torch.ones(3), truth, nothing, nothing, nothing, 0 * truth))
         for rows, truth in zip(features.split(32), labels.split(32), strict=True)
     ]
     network.solve(lambda: batches)
