@@ -26,7 +26,7 @@ class EagerEngine:
     def __init__(self, folder: Path, card: Card, device: str) -> None:
         self._device = choose_device(device)
         self._model = EndToEnd(load_network(folder, card)).to(self._device)
-        self._model.to(memory_format=torch.channels_last)  # type: ignore[call-overload]
+        self._model.to(memory_format=torch.channels_last)
         self._turn = threading.Lock()
         self.batch_size = 1 if self._device.type == "cpu" else 64
 

@@ -8,7 +8,7 @@ from importlib.metadata import version
 from typing import Any
 
 from cxrcore.datasets.folds import Fold, final_fold, make_folds
-from cxrcore.datasets.model import Box, Dataset, ImageFile, Sample, Skipped
+from cxrcore.datasets.model import Box, Dataset, ImageFile, Read, Sample, Skipped
 from cxrcore.datasets.selection import select
 from cxrcore.errors import CxrError
 from cxrcore.recipe import Recipe
@@ -34,7 +34,8 @@ class Study:
     def test_folds(self) -> list[Fold]:
         return [fold for fold in self.folds if fold.number]
 
-    def to_json(self) -> str:
+    def to_json(self, fingerprints: bool = True) -> str:
+        """Fingerprints are most of its size. Only the search for overlap needs them."""
         return json.dumps(
             {
                 "format": FORMAT,
@@ -42,10 +43,10 @@ class Study:
                 "task": self.task,
                 "classes": self.classes,
                 "box_classes": self.box_classes,
-                "samples": [_store(sample) for sample in self.samples],
+                "samples": [_store(sample, fingerprints) for sample in self.samples],
                 "folds": [[f.number, f.train, f.validation, f.test] for f in self.folds],
                 "excluded": [[skipped.item, skipped.reason] for skipped in self.excluded],
-                "external": [_store(sample) for sample in self.external],
+                "external": [_store(sample, fingerprints) for sample in self.external],
                 "versions": self.versions,
             }
         )
@@ -111,19 +112,22 @@ def estimate_seconds(study: Study) -> float:
     return shown * seconds_an_image + 8 * len(study.folds)
 
 
-def _store(sample: Sample) -> dict[str, Any]:
+def _store(sample: Sample, fingerprint: bool) -> dict[str, Any]:
     row = {field.name: getattr(sample, field.name) for field in fields(sample)}
     del row["file"]
-    return row | {"boxes": list(map(asdict, sample.boxes)), "fingerprint": sample.fingerprint.hex()}
+    return row | {
+        "boxes": list(map(asdict, sample.boxes)),
+        "reads": [[read.reader, read.labels] for read in sample.reads],
+        "fingerprint": sample.fingerprint.hex() if fingerprint else "",
+    }
 
 
 def _restore(row: dict[str, Any], open_file: Callable[[str], ImageFile]) -> Sample:
-    return Sample(
-        **row
-        | {
-            "file": open_file(row["sha256"]),
-            "labels": tuple(row["labels"]),
-            "boxes": tuple(Box(**box | {"xyxy": tuple(box["xyxy"])}) for box in row["boxes"]),
-            "fingerprint": bytes.fromhex(row["fingerprint"]),
-        }
-    )
+    row |= {
+        "file": open_file(row["sha256"]),
+        "labels": tuple(row["labels"]),
+        "boxes": tuple(Box(**box | {"xyxy": tuple(box["xyxy"])}) for box in row["boxes"]),
+        "reads": tuple(Read(reader, tuple(labels)) for reader, labels in row["reads"]),
+        "fingerprint": bytes.fromhex(row["fingerprint"]),
+    }
+    return Sample(**row)

@@ -29,7 +29,7 @@ class Replay:
             warnings.filterwarnings("ignore", "The AccumulateGrad node's|Attempting to run cuBLAS")
             torch.clear_autocast_cache()
             with torch.autocast("cuda", torch.bfloat16, torch.is_autocast_enabled(), False):
-                self._graphs[inputs.shape] = torch.cuda.make_graphed_callables(  # type: ignore[assignment]
+                self._graphs[inputs.shape] = torch.cuda.make_graphed_callables(
                     wrapper, (inputs.clone(),), allow_unused_input=True, pool=self._pool
                 )
         return self._graphs[inputs.shape](inputs)

@@ -2,7 +2,7 @@
 
 from cxrcore.registry import Claim, Plugin
 
-_PRESETS = {
+_PRESETS: dict[str, dict[str, object]] = {
     "paper": {
         "image_size": 256,
         "epochs": 50,

@@ -41,7 +41,8 @@ class Detector(Network):
         self.recipe, self.num_classes = recipe, num_classes
         features = Stacked(recipe)
         channels = sum(features.widths)
-        self.stem, self.body = (features, nn.Identity()) if recipe.freeze else (None, features)
+        self.stem = features if recipe.freeze else None
+        self.body: nn.Module = nn.Identity() if recipe.freeze else features
         self.reduce = nn.Sequential(
             nn.BatchNorm2d(channels).requires_grad_(
                 False

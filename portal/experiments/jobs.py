@@ -24,7 +24,7 @@ from portal import storage
 from portal.datasets.services import image_ids, to_core
 from portal.experiments.bundles import local_folder
 from portal.experiments.models import Bundle, Evaluation, Experiment, Fold
-from portal.experiments.stored import load_report, load_study, put_results
+from portal.experiments.stored import load_report, load_study, put_results, with_fingerprints
 from portal.jobs.run import JobRun, Stopped
 from portal.jobs.services import enqueue
 
@@ -96,6 +96,8 @@ def _queue_report_if_last(experiment_id: int) -> None:
 def write_report(run: JobRun, experiment_id: int) -> None:
     experiment = Experiment.objects.select_related("project").get(pk=experiment_id)
     study = load_study(experiment)
+    if study.external:
+        study = with_fingerprints(study, experiment.project)
     tested = list(experiment.folds.exclude(number=0))
     predictions = _pool(tested, PREDICTIONS)
     external = _pool(tested, EXTERNAL) if study.external else None
@@ -134,10 +136,11 @@ def evaluate_model(run: JobRun, evaluation_id: int) -> None:
     bundle = evaluation.bundle
     if not evaluation.dataset:
         raise CxrError(f"The dataset {evaluation.dataset_name} has been deleted.")
+    study = bundle.experiment and with_fingerprints(load_study(bundle.experiment), bundle.project)
     metrics, predictions = evaluate(
         Predictor(local_folder(bundle)),
         to_core(evaluation.dataset),
-        training_samples=load_study(bundle.experiment).samples if bundle.experiment else (),
+        training_samples=study.samples if study else (),
         on_progress=run.progress,
     )
     results = put_results(bundle.project, metrics, predictions)

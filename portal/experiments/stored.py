@@ -4,6 +4,7 @@ Nothing under a prefix ever changes, so what was read from it is cached. Callers
 """
 
 import json
+from dataclasses import replace
 from functools import lru_cache, partial
 from typing import Any
 
@@ -24,6 +25,16 @@ REPORT = "report.json"
 def load_study(experiment: Experiment) -> Study:
     text = storage.StoredFile(experiment.study_key).read_bytes()
     return Study.from_json(text, partial(open_image, experiment.project))
+
+
+def with_fingerprints(study: Study, project: Project) -> Study:
+    """For finding copies of its images. The project has them, so the frozen study does not."""
+    known = dict(project.images.values_list("sha256", "fingerprint").iterator())
+    samples, external = (
+        tuple(replace(sample, fingerprint=bytes(known[sample.sha256])) for sample in part)
+        for part in (study.samples, study.external)
+    )
+    return replace(study, samples=samples, external=external)
 
 
 def put_results(

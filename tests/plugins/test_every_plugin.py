@@ -36,7 +36,7 @@ def test_it_learns_the_phantoms_and_its_bundle_answers_alike(plugin, device, dat
     predictor = Predictor(tmp_path, device=device)
     tested = [study.samples[index] for index in study.folds[0].test]
     served = to_table(predictor.score_samples(tested))
-    columns = [f"p:{name}" for name in study.classes]
+    columns = [f"p_{name}" for name in study.classes]
     tolerance = 0.01 if device == "cpu" else 0.15  # a GPU serves in bfloat16
     np.testing.assert_allclose(served[columns], stored[columns], atol=tolerance)
 

@@ -77,7 +77,7 @@ def test_frozen_features_are_computed_once_and_served_alike(model, boxed_phantom
     assert ["Computing features" in seen for seen in stages] == [True, False]
     stored = read_predictions(tmp_path / "1" / "predictions.csv").iloc[0]
     served = Predictor(tmp_path / "1").score_samples([study.samples[study.folds[0].test[0]]])[0]
-    expected = {name: stored[f"p:{name}"] for name in study.classes}
+    expected = {name: stored[f"p_{name}"] for name in study.classes}
     assert served.probabilities == pytest.approx(expected, abs=0.1)
 
 

@@ -56,7 +56,7 @@ def launch_together(
             group=group,
             user=user,
         )
-        storage.put(experiment.study_key, study.to_json().encode())
+        storage.put(experiment.study_key, study.to_json(fingerprints=False).encode())
         experiments.append(experiment)
     with transaction.atomic():
         for experiment, study in zip(experiments, studies.values(), strict=True):

@@ -43,7 +43,7 @@ def test_later_changes_to_the_dataset_do_not_reach_an_experiment(
 
     assert not project.datasets.exists()
     study = load_study(fresh(experiment))
-    assert study.to_json() == frozen.to_json()
+    assert study.to_json(fingerprints=False) == frozen.to_json(fingerprints=False)
     assert all(sample.file.read_bytes() for sample in study.samples)
 
 
