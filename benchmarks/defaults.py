@@ -23,7 +23,7 @@ TARGETS = {
 
 def headline(report: dict[str, Any]) -> str:
     """Overall accuracy, or hit rates where there are lesions to find."""
-    if report["study"]["task"] == "classification" or report["study"]["recipe"]["chest_boxes"]:
+    if not report["detection"]:
         return f"{report['accuracy']:.1%}"
     return " / ".join(f"{rate:.2f}" for rate in report["detection"]["hit_rate"].values())
 

@@ -22,7 +22,7 @@ def batched(items: Iterable[T], size: int) -> Iterator[list[T]]:
 
 def thread_map(function: Callable[[T], R], items: Iterable[T]) -> Iterator[R]:
     """In order, and only a few items ahead of the caller, so that memory stays flat."""
-    threads = cores() + 1  # the spare one fills the gaps while others wait
+    threads = cores() + 2  # the spare ones fill the gaps while others wait for the disk
     with ThreadPoolExecutor(threads) as pool:
         pending: deque[Future[R]] = deque()
         for item in items:

@@ -5,16 +5,14 @@ from functools import cache
 import cv2
 import numpy as np
 
+from cxrcore.imaging import halve_towards
+
 SIDE = 64
 _FLAT = 1.5  # grey levels of texture below which a region counts as blank
 
 
 def fingerprint(display: np.ndarray) -> bytes:
-    # Halving has a fast path, so most of the way is done like that.
-    while min(display.shape) >= 4 * SIDE:
-        height, width = display.shape
-        even = display[: height & ~1, : width & ~1]
-        display = cv2.resize(even, (width // 2, height // 2), interpolation=cv2.INTER_AREA)
+    display = halve_towards(display, 2 * SIDE)
     small = cv2.resize(display.astype(np.float32), (SIDE, SIDE), interpolation=cv2.INTER_AREA)
     # Stretched before it is rounded, so that a pale copy keeps its detail.
     return cv2.normalize(small, small, 0, 255, cv2.NORM_MINMAX, cv2.CV_8U).tobytes()

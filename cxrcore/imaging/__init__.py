@@ -11,6 +11,7 @@ from cxrcore.imaging.radiograph import (
     Radiograph,
 )
 from cxrcore.imaging.reader import file_suffix, read_file, read_radiograph, scrub
+from cxrcore.imaging.resizing import halve_towards
 
 __all__ = [
     "MAX_BYTES",
@@ -22,6 +23,7 @@ __all__ = [
     "Radiograph",
     "content_box",
     "file_suffix",
+    "halve_towards",
     "read_file",
     "read_radiograph",
     "scrub",

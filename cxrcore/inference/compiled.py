@@ -1,7 +1,8 @@
 """Running an exported network on the CPU with OpenVINO."""
 
 import threading
-from functools import cached_property
+from collections.abc import Iterator
+from contextlib import contextmanager
 from pathlib import Path
 from typing import Any
 
@@ -31,8 +32,9 @@ class CompiledEngine:
         self._model = model
         native = "BF16" in openvino.Core().get_property("CPU", "OPTIMIZATION_CAPABILITIES")
         self._floats = "bf16" if precision == "bfloat16" and native else "f32"
-        self._compiling = threading.Lock()
-        self._requests = threading.local()
+        self._lock = threading.Lock()
+        self._compiled: dict[bool, Any] = {}
+        self._idle: dict[bool, list[Any]] = {False: [], True: []}
 
     @classmethod
     def open(cls, folder: Path, precision: Compiled) -> "CompiledEngine":
@@ -40,22 +42,24 @@ class CompiledEngine:
 
     def run(self, inputs: np.ndarray, in_parallel: bool = False) -> np.ndarray:
         """A lone call gets every core. Calls `in_parallel` get one each, which wastes less."""
-        name = "_shared" if in_parallel else "_whole"
-        if not hasattr(self._requests, name):
-            with self._compiling:
-                setattr(self._requests, name, getattr(self, name).create_infer_request())
-        request = getattr(self._requests, name)
-        return np.concatenate([request.infer(one[None])[0] for one in inputs])
+        with self._request(in_parallel) as request:
+            return np.concatenate([request.infer(one[None])[0] for one in inputs])
 
-    @cached_property
-    def _whole(self) -> Any:
-        return self._compile({"PERFORMANCE_HINT": "LATENCY"})
+    @contextmanager
+    def _request(self, in_parallel: bool) -> Iterator[Any]:
+        # Lent, not kept by each thread: one that a thread drops as Python exits aborts the process.
+        idle = self._idle[in_parallel]
+        with self._lock:
+            if in_parallel not in self._compiled:
+                self._compiled[in_parallel] = self._compile(in_parallel)
+            request = idle.pop() if idle else self._compiled[in_parallel].create_infer_request()
+        try:
+            yield request
+        finally:
+            idle.append(request)
 
-    @cached_property
-    def _shared(self) -> Any:
-        return self._compile({"NUM_STREAMS": str(cores())})
-
-    def _compile(self, options: dict[str, str]) -> Any:
+    def _compile(self, in_parallel: bool) -> Any:
+        options = {"NUM_STREAMS": str(cores())} if in_parallel else {"PERFORMANCE_HINT": "LATENCY"}
         # Pinned threads would fight the decoder's, and other processes', for the same cores.
         options |= {"INFERENCE_PRECISION_HINT": self._floats, "ENABLE_CPU_PINNING": "NO"}
         return openvino.Core().compile_model(self._model, "CPU", options)

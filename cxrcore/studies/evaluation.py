@@ -8,7 +8,7 @@ import pandas as pd
 
 from cxrcore.datasets.model import Dataset, Sample
 from cxrcore.inference.bundle import read_seen
-from cxrcore.metrics.predictions import to_table
+from cxrcore.metrics.predictions import BOX_COLUMNS, to_table
 from cxrcore.metrics.summary import summarise
 from cxrcore.metrics.typical import place_boxes, typical_boxes
 from cxrcore.progress import OnProgress, silent
@@ -41,6 +41,8 @@ def evaluate(
         replace(prediction, typical_boxes=place_boxes(typical, prediction.sample))
         for prediction in predictor.score_samples(samples, 0, on_progress)
     )
+    if card.recipe.chest_boxes:  # such a model locates nothing
+        table = table.drop(columns=list(BOX_COLUMNS), errors="ignore")
     metrics = summarise(table, curves=True)
     excluded = count_reasons((*dataset.skipped, *chosen.excluded))
     return metrics | {

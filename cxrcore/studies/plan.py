@@ -81,6 +81,9 @@ def plan_study(dataset: Dataset, recipe: Recipe, external: Dataset | None = None
     )
     if task == "classification" and len(chosen.classes) < 2:
         raise CxrError(f"A classifier needs two classes or more, not only {chosen.classes[0]}.")
+    drawn = {sample.name for sample in dataset.samples if sample.boxes}
+    if any(sample.boxes and sample.name in drawn for sample in chosen.samples):
+        recipe = recipe.model_copy(update={"chest_boxes": False})  # the record says what was done
     split: dict[str, Any] = recipe.model_dump(include={"split", "validation", "seed"})
     folds = make_folds(chosen.samples, folds=recipe.folds, **split) if recipe.folds else []
     if recipe.final:

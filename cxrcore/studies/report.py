@@ -43,7 +43,9 @@ def build_report(
             notes.append(f"Only {scored} of {len(study.test_folds)} folds are scored.")
         notes += score_notes(report)
     if study.recipe.chest_boxes and study.task == "detection":
-        notes.append("An image with no box was given one around the chest, which is easy to hit.")
+        notes.append(
+            "With no boxes in the data, it learnt one around the chest. That is not scored."
+        )
     return report | {"limits": _limits(report), "notes": notes, "disclaimer": DISCLAIMER}
 
 

@@ -63,6 +63,8 @@ def run_fold(study: Study, number: int, folder: Path, on_progress: OnProgress = 
         folder / CHECKPOINT,
         on_progress,
     )
+    if study.recipe.chest_boxes:  # they locate nothing, so hitting them must not be scored
+        answers = [found._replace(boxes=[]) for found in answers]
     predictions = _predictions(samples, fold, tested, answers)
     inside, outside = predictions[: len(fold.test)], predictions[len(fold.test) :]
     for name, part in ((PREDICTIONS, inside), (EXTERNAL, outside)):

@@ -20,8 +20,6 @@ from cxrcore.parallel import thread_map
 AGREEMENT = 0.995
 # Fewer validation images than this cannot show that answers stay the same.
 MIN_CHECKED = 100
-# Below this many weights a network answers in a few milliseconds as it is.
-MIN_WEIGHTS = 2_000_000
 
 
 def export_onnx(module: nn.Module, example: Tensor, path: Path) -> None:
@@ -71,6 +69,8 @@ def same_answers(exact: np.ndarray, lowered: np.ndarray, truth: np.ndarray) -> b
 
 
 def _quantise(model: Any, examples: np.ndarray) -> Any:
+    # Its import would log that CUDA is missing, which quantising does not need.
+    logging.getLogger("torch.utils.cpp_extension").setLevel(logging.ERROR)
     import nncf
 
     nncf.set_log_level(logging.ERROR)

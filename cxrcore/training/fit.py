@@ -101,11 +101,8 @@ def _compile(card: Card, trainer: Trainer, fold: Fold, folder: Path) -> Compiled
         return "none"
     example = torch.zeros(1, recipe.image_size, recipe.image_size, dtype=torch.uint8)
     export.export_onnx(EndToEnd(network), example, folder / bundle.ONNX)
-    worth_trying = (
-        fold.number == 0  # the model that gets served
-        and len(fold.validation) >= export.MIN_CHECKED
-        and sum(weights.numel() for weights in network.parameters()) >= export.MIN_WEIGHTS
-    )
+    # Only the final model gets served.
+    worth_trying = fold.number == 0 and len(fold.validation) >= export.MIN_CHECKED
     if recipe.precision == "float" or (recipe.precision == "auto" and not worth_trying):
         return "float"
     checked = _spread(fold.validation, 1000)

@@ -83,3 +83,11 @@ def test_killed_in_mid_epoch_it_resumes_to_the_same_predictions(phantoms, tmp_pa
     for out in (broken, unbroken):
         subprocess.run(command(out), check=True)
     assert (broken / "predictions.csv").read_text() == (unbroken / "predictions.csv").read_text()
+
+
+def test_a_detector_trained_on_labels_alone_is_not_scored_on_boxes(cxr, phantoms, tmp_path):
+    options = [*QUICK, "--model=yolov3", "--json"]
+    report = json.loads(cxr("train", phantoms, "--out", tmp_path, *options).stdout)
+    assert (report["images"], report["detection"]) == (60, None)
+    scored = json.loads(cxr("evaluate", tmp_path / "fold-1", phantoms, "--json").stdout)
+    assert scored["detection"] is None

@@ -40,9 +40,14 @@ class Verdict(NamedTuple):
     warning: str | None = None
 
 
+def _inner(these: Floats, those: Floats) -> Floats:
+    """A few rows skip BLAS, whose threads would spin on while the network needs the cores."""
+    return np.einsum("ik,jk->ij", these, those) if len(these) <= 2 else these @ those.T
+
+
 def _squared_distances(these: Floats, those: Floats) -> Floats:
     lengths = [np.einsum("ij,ij->i", points, points) for points in (these, those)]
-    return lengths[0][:, None] + lengths[1] - 2 * (these @ those.T)
+    return lengths[0][:, None] + lengths[1] - 2 * _inner(these, those)
 
 
 def _remoteness(points: Floats, training: Floats) -> Floats:
@@ -96,7 +101,7 @@ class ChestGate:
 
     def judge(self, view: View) -> tuple[float, bool]:
         """How much the view is like a chest, and whether it is like the training images."""
-        points = np.stack([describe(view), describe(view[:, ::-1])]) @ self.axes
+        points = _inner(np.stack([describe(view), describe(view[:, ::-1])]), self.axes.T)
         score = (np.exp(-_squared_distances(points, self.examples)) @ self.weights).mean() - 1
         return float(score), bool(_remoteness(points[:1], self.training) <= self.reach)
 

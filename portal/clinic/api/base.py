@@ -16,7 +16,7 @@ from portal.clinic.errors import Refusal
 from portal.clinic.models import Channel, Clinic, Outcome
 from portal.clinic.services import limits
 from portal.clinic.services.batches import TooManyBatches
-from portal.clinic.services.calls import Caller
+from portal.clinic.services.calls import Caller, log
 from portal.clinic.services.clinics import clinic_of
 from portal.clinic.services.serving import NoModel, UnknownModel
 
@@ -74,7 +74,7 @@ class ClinicView(APIView):
             case limits.Busy():
                 error = Refusal(503, "The server is at capacity. Try again in a second.", 1)
         if isinstance(error, Refusal) and error.status_code in (429, 503):
-            self.caller.call(Outcome.LIMITED).save()
+            log(self.caller.call(Outcome.LIMITED))
         response = super().handle_exception(error)
         if isinstance(error, Refusal):
             # Django would log each 503 as a failure, and an overload would flood the console.

@@ -18,7 +18,7 @@ from portal.clinic.api.serializers import (
 )
 from portal.clinic.errors import Refusal
 from portal.clinic.models import Call, Outcome, Release
-from portal.clinic.services import limits, serving
+from portal.clinic.services import calls, limits, serving
 
 
 class Predict(ClinicView):
@@ -40,7 +40,7 @@ class Predict(ClinicView):
             try:
                 radiograph = read_radiograph(data)
             except ImageError as error:
-                self.caller.call(Outcome.ERROR, release_id=served.release_id).save()
+                calls.log(self.caller.call(Outcome.ERROR, release_id=served.release_id))
                 status = {ImageTooLarge: 413, NotAnImage: 415}.get(type(error), 400)
                 raise Refusal(status, str(error)) from error
             name, min_score = asked["image"].name, asked.get("min_score")
@@ -96,8 +96,6 @@ class Requests(ClinicView):
     def get(self, request: Request) -> Response:
         query = LogQuerySerializer(data=request.query_params.dict())
         query.is_valid(raise_exception=True)
-        calls = Call.objects.filter(
-            clinic=self.caller.clinic, pk__lt=query.validated_data["before"]
-        )
-        newest = calls.select_related("release__model")[: query.validated_data["limit"]]
+        own = Call.objects.filter(clinic=self.caller.clinic, pk__lt=query.validated_data["before"])
+        newest = own.select_related("release__model")[: query.validated_data["limit"]]
         return Response(CallSerializer(newest, many=True).data)

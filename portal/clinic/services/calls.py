@@ -1,5 +1,6 @@
 """Answering someone, which always leaves a line in the log."""
 
+import threading
 import time
 from dataclasses import dataclass
 from hashlib import sha256
@@ -9,6 +10,14 @@ from cxrcore.inference.card import Result
 from portal import storage
 from portal.clinic.models import Call, Channel, Clinic
 from portal.clinic.services.serving import Served
+
+_logging = threading.Lock()
+
+
+def log(call: Call) -> None:
+    # SQLite's writers wait by sleeping for longer and longer, which under load comes to seconds.
+    with _logging:
+        call.save()
 
 
 @dataclass(frozen=True)
@@ -43,6 +52,6 @@ class Caller:
 
     def record(self, served: Served, result: Result, data: bytes, started: float) -> None:
         """Log one answer, which took since `started` on the monotonic clock."""
-        self.answered(served, result, time.monotonic() - started).save()
+        log(self.answered(served, result, time.monotonic() - started))
         if self.may_keep(result):
             self.keep(data)

@@ -6,21 +6,17 @@ import cv2
 from django.core.files.storage import default_storage
 
 from cxrcore.datasets import Examined
-from cxrcore.imaging import Radiograph, read_radiograph, scrub
+from cxrcore.imaging import Radiograph, halve_towards, read_radiograph, scrub
 from portal import storage
 from portal.datasets.models import image_key, thumbnail_key
 
 THUMBNAIL_SIDE = 256
-SLOW_TO_DECODE = 1_500_000  # bytes of pixels
+SLOW_TO_DECODE = 4_000_000  # bytes of pixels
 
 
 def thumbnail(radiograph: Radiograph) -> bytes:
     pixels = radiograph.display()
-    # Halving is OpenCV's fast path: several times quicker than one step to an odd size.
-    while max(pixels.shape) >= 2 * THUMBNAIL_SIDE and min(pixels.shape) > 1:
-        height, width = pixels.shape[0] // 2, pixels.shape[1] // 2
-        even = pixels[: 2 * height, : 2 * width]
-        pixels = cv2.resize(even, (width, height), interpolation=cv2.INTER_AREA)
+    pixels = halve_towards(pixels, THUMBNAIL_SIDE * min(pixels.shape) / max(pixels.shape))
     scale = min(1, THUMBNAIL_SIDE / max(pixels.shape))
     height, width = (max(1, round(side * scale)) for side in pixels.shape)
     small = cv2.resize(pixels, (width, height), interpolation=cv2.INTER_LINEAR)
