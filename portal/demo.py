@@ -28,6 +28,6 @@ def seed(run: JobRun) -> None:
     assert project
     folder = write_phantoms(run.folder / "phantoms", IMAGES, size=512, boxes=True)
     dataset = import_paths(project, DATASET, [folder], user)
-    recipe = get_plugin("darkcovidnet-modified").recipe("smoke", folds=2, device="cpu")
+    recipe = get_plugin("darkcovidnet-modified").recipe("smoke", folds=2, epochs=20, device="cpu")
     with run.finish():
         launch(project, dataset, recipe, user, name="Synthetic demo")

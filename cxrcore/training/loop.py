@@ -8,6 +8,7 @@ from pathlib import Path
 import numpy as np
 import torch
 from torch import Tensor
+from torch.optim.swa_utils import update_bn
 
 from cxrcore.devices import mixed_precision
 from cxrcore.errors import CxrError
@@ -70,6 +71,9 @@ class Trainer:
         sides = draw_sides(len(batches), self.recipe, rng)
         steps, losses = self._epochs * len(batches), []
         self.network.train()
+        if epoch == 0 and self.network.stem is None:
+            # Batch norm's statistics start at 0 and 1, which a short run is too short to forget.
+            update_bn([self.feed.batch(batches[0][:8], np.random.default_rng(0))], self.network)
         for step, (views, side) in enumerate(
             zip(batches, sides, strict=True), epoch * len(batches)
         ):

@@ -54,7 +54,7 @@ def test_a_batch_too_large_for_memory_is_accumulated_to_the_same_step(dataset):
         trainer, _ = trainer_for(dataset, "timm-classifier", backbone="test_vit", optimizer="sgd")
 
         def limit(_, inputs):
-            if len(inputs[0]) > most:
+            if len(inputs[0]) > most and torch.is_grad_enabled():
                 raise torch.OutOfMemoryError
 
         trainer.network.register_forward_pre_hook(limit)
@@ -70,3 +70,10 @@ def test_divergence_is_reported(dataset, tmp_path):
     trainer.network.register_forward_hook(lambda *call: call[-1] * torch.nan)
     with pytest.raises(CxrError, match="diverged in epoch 1"):
         trainer.fit(fold.validation, tmp_path / "checkpoint")
+
+
+def test_batch_norm_starts_from_the_data_so_that_a_short_run_can_predict(dataset):
+    trainer, _ = trainer_for(dataset)
+    trainer.train_epoch(0)
+    edges = trainer.network.model.layers[0][1].running_var[2:]
+    assert edges.max() < 0.2  # five steps alone would leave it above 0.59
