@@ -11,7 +11,7 @@ from portal import storage
 from portal.datasets.models import image_key, thumbnail_key
 
 THUMBNAIL_SIDE = 256
-SLOW_TO_DECODE = 4_000_000  # bytes of pixels
+SLOW_TO_DECODE = 1_500_000  # bytes of pixels
 
 
 def thumbnail(radiograph: Radiograph) -> bytes:
