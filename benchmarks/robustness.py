@@ -18,6 +18,7 @@ from cxrcore.datasets.model import ImageFile
 from cxrcore.imaging import read_radiograph
 from cxrcore.inference.predictor import Predictor
 from cxrcore.studies.plan import Study
+from cxrcore.studies.run import STUDY
 
 
 def _gamma(power: float) -> Callable[[np.ndarray], np.ndarray]:
@@ -59,7 +60,7 @@ def row(case: Case, device: str) -> dict[str, Any]:
     case.run(device)
     dataset = read_dataset(*(data_folder() / name for name in case.data))
     files = {sample.sha256: sample.file for sample in dataset.samples}
-    study = Study.from_json((case.folder(device) / "study.json").read_bytes(), files.__getitem__)
+    study = Study.from_json((case.folder(device) / STUDY).read_bytes(), files.__getitem__)
     right = dict.fromkeys(CHANGES, 0)
     for fold in study.test_folds:
         predictor = Predictor(case.folder(device) / f"fold-{fold.number}", device=device)

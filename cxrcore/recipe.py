@@ -7,6 +7,8 @@ from pydantic import BaseModel, ConfigDict, Field, model_validator
 Preset = Literal["paper", "default", "smoke"]
 Split = Literal["patient", "image", "source"]
 Augmentation = Literal["none", "shift", "acquisition", "light", "strong", "paper-a", "paper-b"]
+# How many variants of each image make an epoch, where a paper fixes it.
+PAPER_VARIANTS = {"paper-a": 22, "paper-b": 5}
 
 
 class Recipe(BaseModel):

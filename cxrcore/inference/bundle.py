@@ -17,7 +17,8 @@ ONNX = "model.onnx"
 INT8 = "model-int8.xml"
 VALIDATION = "validation.safetensors"
 SEEN = "seen.txt"
-BUNDLE_FILES = (CARD, WEIGHTS, ONNX, INT8, "model-int8.bin", VALIDATION, SEEN, "gate.safetensors")
+GATE = "gate.safetensors"
+BUNDLE_FILES = (CARD, WEIGHTS, ONNX, INT8, "model-int8.bin", VALIDATION, SEEN, GATE)
 
 
 def read_card(folder: Path) -> Card:

@@ -11,7 +11,7 @@ from cxrcore.datasets.folds import Fold, final_fold, make_folds
 from cxrcore.datasets.model import Box, Dataset, ImageFile, Read, Sample, Skipped
 from cxrcore.datasets.selection import select
 from cxrcore.errors import CxrError
-from cxrcore.recipe import Recipe
+from cxrcore.recipe import PAPER_VARIANTS, Recipe
 from cxrcore.registry import Task, get_plugin
 from cxrcore.studies.external import select_external
 
@@ -85,7 +85,7 @@ def plan_study(dataset: Dataset, recipe: Recipe, external: Dataset | None = None
     if any(sample.boxes and sample.name in drawn for sample in chosen.samples):
         recipe = recipe.model_copy(update={"chest_boxes": False})  # the record says what was done
     split: dict[str, Any] = recipe.model_dump(include={"split", "validation", "seed"})
-    folds = make_folds(chosen.samples, folds=recipe.folds, **split) if recipe.folds else []
+    folds = make_folds(chosen.samples, folds=recipe.folds, **split)
     if recipe.final:
         folds.append(final_fold(chosen.samples, **split))
     tested = select_external(external, recipe, chosen.classes) if external else None
@@ -107,7 +107,7 @@ def estimate_seconds(study: Study) -> float:
     """Roughly how long all folds take one after another, on two cores and from a cold cache."""
     recipe = study.recipe
     seconds_an_image = (recipe.image_size / 256) ** 2 / get_plugin(recipe.model).pace
-    copies = {"paper-a": 22, "paper-b": 5}.get(recipe.augmentation, 1)
+    copies = PAPER_VARIANTS.get(recipe.augmentation, 1)
     shown = recipe.epochs * copies * sum(len(fold.train) for fold in study.folds)
     if recipe.freeze:
         # Features need only the forward third of a step, and a head costs next to nothing.

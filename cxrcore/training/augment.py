@@ -12,8 +12,6 @@ from torch.nn import functional
 from cxrcore.devices import send
 from cxrcore.recipe import Augmentation
 
-# How many variants of each image make an epoch, where a paper fixes it.
-PAPER_VARIANTS = {"paper-a": 22, "paper-b": 5}
 # None, left to right, and upside down.
 FLIPS = (np.eye(3), np.diag([-1.0, 1, 1]), np.diag([1.0, -1, 1]))
 # A box with less of itself left in the picture is dropped.

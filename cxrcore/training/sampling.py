@@ -2,8 +2,8 @@
 
 import numpy as np
 
-from cxrcore.recipe import Recipe
-from cxrcore.training.augment import PAPER_VARIANTS, View
+from cxrcore.recipe import PAPER_VARIANTS, Recipe
+from cxrcore.training.augment import View
 
 
 def balance(samples: np.ndarray, labels: np.ndarray, recipe: Recipe) -> list[View]:

@@ -13,13 +13,13 @@ from numpy.typing import NDArray
 from safetensors.numpy import load_file, save
 
 from cxrcore.imaging import Radiograph
+from cxrcore.inference.bundle import GATE
 from cxrcore.inference.gate.examples import CHESTS, DECOYS, make_examples
 from cxrcore.inference.gate.features import View, describe, gate_view
 from cxrcore.inference.gate.headers import header_objection
 
-__all__ = ["GATE_FILE", "ChestGate", "Verdict", "gate_view"]
+__all__ = ["ChestGate", "Verdict", "gate_view"]
 
-GATE_FILE = "gate.safetensors"
 COMPONENTS = 128
 RIDGE = 0.15
 ACCEPTED_FROM = -0.1  # chests are fitted to +1, and decoys to -1
@@ -93,11 +93,11 @@ class ChestGate:
         return cls(axes, examples, weights, training, reach)
 
     def save(self, folder: Path) -> None:
-        (folder / GATE_FILE).write_bytes(save(asdict(self)))  # save_file would make it private
+        (folder / GATE).write_bytes(save(asdict(self)))  # save_file would make it private
 
     @classmethod
     def load(cls, folder: Path) -> Self:
-        return cls(**load_file(folder / GATE_FILE))
+        return cls(**load_file(folder / GATE))
 
     def judge(self, view: View) -> tuple[float, bool]:
         """How much the view is like a chest, and whether it is like the training images."""
