@@ -7,7 +7,7 @@ from portal.accounts.services import create_project
 from portal.jobs.run import JobRun
 from portal.jobs.services import enqueue
 
-IMAGES = 90
+IMAGES = 180  # with half as many, a fold sometimes learns nothing
 DATASET = "Synthetic phantoms"
 
 
