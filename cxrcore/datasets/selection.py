@@ -18,6 +18,7 @@ class Selection:
     classes: tuple[str, ...]
     box_classes: tuple[str, ...]  # empty for a classifier
     excluded: tuple[Skipped, ...]
+    chest_boxes: bool  # the boxes are stand-ins around the chest, which locate nothing
 
 
 def select(
@@ -40,9 +41,8 @@ def select(
         for old, new in names.items()
     }
     # Drawn boxes, where there are any, define the classes.
-    chest_boxes &= not any(
-        names.get(box.label) for sample in dataset.samples for box in sample.boxes
-    )
+    drawn = any(names.get(box.label) for sample in dataset.samples for box in sample.boxes)
+    chest_boxes = chest_boxes and detection and not drawn
     samples, excluded = [], []
     for original in dataset.samples:
         sample = rename(original, names)
@@ -67,7 +67,7 @@ def select(
     if not samples:
         raise CxrError("Every image has several findings. Choose or merge classes to leave one.")
     kept = sorted({label for sample in samples for label in sample.labels})
-    return Selection(tuple(samples), tuple(kept), tuple(box_classes), tuple(excluded))
+    return Selection(tuple(samples), tuple(kept), tuple(box_classes), tuple(excluded), chest_boxes)
 
 
 def _for_detector(sample: Sample, chest_boxes: bool) -> Sample | str:

@@ -37,9 +37,10 @@ class Prediction:
     typical_boxes: Sequence[Box] = ()
 
 
-def to_table(predictions: Iterable[Prediction]) -> pd.DataFrame:
+def to_table(predictions: Iterable[Prediction], *, chest_boxes: bool = False) -> pd.DataFrame:
+    """A model trained on `chest_boxes` locates nothing, so its boxes are left out, unscored."""
     table = pd.DataFrame(map(_row, predictions))
-    if len(table) and (table["boxes"] == "[]").all():  # a classifier
+    if len(table) and (chest_boxes or (table["boxes"] == "[]").all()):
         return table.drop(columns=[*BOX_COLUMNS, "findings"])
     return table
 

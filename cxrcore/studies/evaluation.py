@@ -8,7 +8,7 @@ import pandas as pd
 
 from cxrcore.datasets.model import Dataset, Sample
 from cxrcore.inference.bundle import read_seen
-from cxrcore.metrics.predictions import BOX_COLUMNS, to_table
+from cxrcore.metrics.predictions import to_table
 from cxrcore.metrics.summary import summarise
 from cxrcore.metrics.typical import place_boxes, typical_boxes
 from cxrcore.progress import OnProgress, silent
@@ -37,12 +37,11 @@ def evaluate(
     samples, overlap = set_apart(chosen.samples, training, seen)
     # Without the training boxes, the baseline is fitted on these, which only flatters it.
     typical = typical_boxes(training or samples)
-    table = to_table(
+    predictions = (
         replace(prediction, typical_boxes=place_boxes(typical, prediction.sample))
         for prediction in predictor.score_samples(samples, 0, on_progress)
     )
-    if card.recipe.chest_boxes:  # such a model locates nothing
-        table = table.drop(columns=list(BOX_COLUMNS), errors="ignore")
+    table = to_table(predictions, chest_boxes=card.recipe.chest_boxes)
     metrics = summarise(table, curves=True)
     excluded = count_reasons((*dataset.skipped, *chosen.excluded))
     return metrics | {

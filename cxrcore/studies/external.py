@@ -43,7 +43,7 @@ def select_external(dataset: Dataset, recipe: Recipe, classes: Sequence[str]) ->
             samples.append(renamed)
     # Without boxes, a detector can still be scored on its diagnosis.
     boxed = any(sample.boxes for sample in samples) and get_plugin(recipe.model).task == "detection"
-    chosen = select(Dataset(tuple(samples)), detection=boxed, chest_boxes=recipe.chest_boxes)
+    chosen = select(Dataset(tuple(samples)), detection=boxed)
     return replace(chosen, excluded=(*unknown, *chosen.excluded))
 
 

@@ -39,6 +39,8 @@ def test_a_finding_with_no_box_is_no_negative(chest_boxes):
 
 def test_chest_boxes_stand_in_where_nothing_is_drawn():
     selection = select(Dataset(BOXLESS), detection=True, chest_boxes=True)
+    assert selection.chest_boxes
+    assert not select(Dataset(BOXLESS), detection=False, chest_boxes=True).chest_boxes
     assert selection.box_classes == ("Flu", "No Finding")
     assert selection.samples[0].boxes == (Box("Flu", (5, 4, 95, 76)),)
     with pytest.raises(CxrError, match="needs boxes"):
