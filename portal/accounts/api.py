@@ -1,4 +1,4 @@
-"""Personal tokens for the REST API."""
+"""Bearer secrets in the REST API, and the personal tokens among them."""
 
 from datetime import timedelta
 from typing import Any
@@ -14,7 +14,32 @@ from portal.accounts.models import Token
 from portal.accounts.tokens import bearer, digest
 
 
-class TokenAuthentication(BaseAuthentication):
+class BearerAuthentication(BaseAuthentication):
+    """A kind of secret. The schema shows it under its `name`, with its `description`."""
+
+    name: str
+    description: str
+
+    def authenticate_header(self, request: Request) -> str:
+        return "Bearer"
+
+
+class BearerScheme(OpenApiAuthenticationExtension):
+    target_class = BearerAuthentication
+    match_subclasses = True
+
+    def __init__(self, target: BearerAuthentication) -> None:
+        super().__init__(target)
+        self.name = target.name
+
+    def get_security_definition(self, auto_schema: Any) -> dict[str, str]:
+        return {"type": "http", "scheme": "bearer", "description": self.target.description}
+
+
+class TokenAuthentication(BearerAuthentication):
+    name = "personalToken"
+    description = "From your account page."
+
     def authenticate(self, request: Request) -> tuple[User, Token] | None:
         if not (secret := bearer(request)):
             return None
@@ -25,14 +50,3 @@ class TokenAuthentication(BaseAuthentication):
         if not token.last_used or now - token.last_used > timedelta(minutes=1):
             Token.objects.filter(pk=token.pk).update(last_used=now)
         return token.user, token
-
-    def authenticate_header(self, request: Request) -> str:
-        return "Bearer"
-
-
-class TokenScheme(OpenApiAuthenticationExtension):
-    target_class = TokenAuthentication
-    name = "personalToken"
-
-    def get_security_definition(self, auto_schema: Any) -> dict[str, str]:
-        return {"type": "http", "scheme": "bearer", "description": "From your account page."}
