@@ -27,6 +27,12 @@ def chip(label: str, colour: str = "") -> str:
     )
 
 
+@register.simple_block_tag
+def empty_state(content: str, symbol: str, heading: str) -> str:
+    """Stands in for a list with nothing in it. The content says what to do next."""
+    return format_html('<div class="empty">{}<h2>{}</h2>{}</div>', icon(symbol), heading, content)
+
+
 @register.simple_tag(takes_context=True)
 def nav_link(context: Any, view: str, symbol: str, label: str, *arguments: str) -> str:
     """A sidebar link, marked as current on its own page and on the rest of its app's."""
