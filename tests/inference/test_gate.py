@@ -5,6 +5,7 @@ import pytest
 from cxr_phantoms import CLASSES
 from cxrcore.imaging import Header, Radiograph, read_radiograph
 from cxrcore.inference.gate import NOT_A_CHEST, UNFAMILIAR, ChestGate, gate_view
+from cxrcore.inference.gate.features import describe, describe_with_mirror
 from tests.inference.films import chest, noise
 
 
@@ -97,6 +98,12 @@ def test_a_header_cannot_rule_anything_in(gate, part):
     header = {"modality": "DX", "body_part": part, "view": "AP"}
     assert not check(gate, chest(), **header).reason
     assert check(gate, noise(), **header).reason
+
+
+def test_the_mirror_image_is_described_as_if_it_had_been_given():
+    view = gate_view(chest())
+    expected = [describe(view), describe(view[:, ::-1])]
+    np.testing.assert_allclose(describe_with_mirror(view), expected, atol=1e-6)
 
 
 def test_a_saved_gate_judges_the_same(gate, tmp_path):

@@ -5,6 +5,7 @@ regression on edge histograms, fitted to tell the training chests from synthetic
 """
 
 from dataclasses import asdict, dataclass
+from functools import cached_property
 from pathlib import Path
 from typing import NamedTuple, Self
 
@@ -15,7 +16,7 @@ from safetensors.numpy import load_file, save
 from cxrcore.imaging import Radiograph
 from cxrcore.inference.bundle import GATE
 from cxrcore.inference.gate.examples import CHESTS, DECOYS, make_examples
-from cxrcore.inference.gate.features import View, describe, gate_view
+from cxrcore.inference.gate.features import View, describe, describe_with_mirror, gate_view
 from cxrcore.inference.gate.headers import header_objection
 
 __all__ = ["ChestGate", "Verdict", "gate_view"]
@@ -40,19 +41,25 @@ class Verdict(NamedTuple):
     warning: str | None = None
 
 
-def _inner(these: Floats, those: Floats) -> Floats:
+class _Points:
+    """Points laid out for measuring distances to them."""
+
+    def __init__(self, points: Floats) -> None:
+        self._columns = np.ascontiguousarray(points.T)
+        self._squared_lengths = np.vecdot(points, points)
+
+    def squared_distances(self, others: Floats) -> Floats:
+        inner = _product(others, self._columns)
+        return np.vecdot(others, others)[:, None] + self._squared_lengths - 2 * inner
+
+    def remoteness(self, others: Floats) -> Floats:
+        rank = min(NEIGHBOUR, len(self._squared_lengths) - 1)
+        return np.partition(self.squared_distances(others), rank, axis=1)[:, rank]
+
+
+def _product(rows: Floats, matrix: Floats) -> Floats:
     """A few rows skip BLAS, whose threads would spin on while the network needs the cores."""
-    return np.einsum("ik,jk->ij", these, those) if len(these) <= 2 else these @ those.T
-
-
-def _squared_distances(these: Floats, those: Floats) -> Floats:
-    lengths = [np.einsum("ij,ij->i", points, points) for points in (these, those)]
-    return lengths[0][:, None] + lengths[1] - 2 * _inner(these, those)
-
-
-def _remoteness(points: Floats, training: Floats) -> Floats:
-    rank = min(NEIGHBOUR, len(training) - 1)
-    return np.partition(_squared_distances(points, training), rank, axis=1)[:, rank]
+    return np.einsum("ik,kj->ij", rows, matrix) if len(rows) <= 2 else rows @ matrix
 
 
 def _principal_axes(centred: Floats, rng: np.random.Generator) -> Floats:
@@ -83,13 +90,13 @@ class ChestGate:
         axes = _principal_axes(features - features.mean(axis=0), rng)
         axes = np.ascontiguousarray(axes / np.sqrt((features @ axes).var(axis=0).sum()))
         examples = features @ axes
-        kernel = np.exp(-_squared_distances(examples, examples))
+        kernel = np.exp(-_Points(examples).squared_distances(examples))
         kernel[np.diag_indices_from(kernel)] += RIDGE
         # Offset by one, so that an image far from every example scores as a decoy does.
         targets = np.repeat([2, 0], [count, 2 * count]).astype(np.float32)
         weights = cho_solve(cho_factor(kernel.T, overwrite_a=True), targets)
         training = np.stack([describe(view) for view in rng.permutation(views)[:500]]) @ axes
-        reach = np.quantile(_remoteness(training, training), [0.97]).astype(np.float32)
+        reach = np.quantile(_Points(training).remoteness(training), [0.97]).astype(np.float32)
         return cls(axes, examples, weights, training, reach)
 
     def save(self, folder: Path) -> None:
@@ -99,11 +106,16 @@ class ChestGate:
     def load(cls, folder: Path) -> Self:
         return cls(**load_file(folder / GATE))
 
+    @cached_property
+    def _known(self) -> tuple[_Points, _Points]:
+        return _Points(self.examples), _Points(self.training)
+
     def judge(self, view: View) -> tuple[float, bool]:
         """How much the view is like a chest, and whether it is like the training images."""
-        points = _inner(np.stack([describe(view), describe(view[:, ::-1])]), self.axes.T)
-        score = (np.exp(-_squared_distances(points, self.examples)) @ self.weights).mean() - 1
-        return float(score), bool(_remoteness(points[:1], self.training) <= self.reach)
+        examples, training = self._known
+        points = _product(describe_with_mirror(view), self.axes)
+        score = np.vecdot(np.exp(-examples.squared_distances(points)), self.weights).mean() - 1
+        return float(score), bool(training.remoteness(points[:1]) <= self.reach)
 
     def check(self, radiograph: Radiograph, view: View) -> Verdict:
         if reason := header_objection(radiograph):

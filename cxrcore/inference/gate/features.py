@@ -13,6 +13,7 @@ View = NDArray[np.uint8]
 
 _angles = np.arange(8) * np.pi / 4
 _DIRECTIONS = np.stack([np.cos(_angles), np.sin(_angles)], axis=1).astype(np.float32)
+_MIRRORED = (4 - np.arange(8)) % 8  # what each direction becomes when left and right change places
 
 
 def gate_view(pixels: View) -> View:
@@ -35,6 +36,7 @@ _POOLING = {side: _pooling(side) for side in (SIDE, SIDE // 2)}
 
 
 def _edge_histograms(image: NDArray[np.float32]) -> NDArray[np.float32]:
+    """[directions, rows of cells, columns of cells]"""
     side = len(image)
     across, down = (cv2.Sobel(image, cv2.CV_32F, *order) for order in ((1, 0), (0, 1)))
     strength = cv2.magnitude(across, down).ravel()
@@ -42,13 +44,23 @@ def _edge_histograms(image: NDArray[np.float32]) -> NDArray[np.float32]:
     slopes = np.stack([across.ravel(), down.ravel()]) / (strength + 0.5 * strength.mean() + 1e-3)
     votes = np.maximum(_DIRECTIONS @ slopes, 0).reshape(-1, side, side)
     cells = _POOLING[side] @ (votes * votes) @ _POOLING[side].T
-    return np.sqrt(cells / (cells.sum(axis=0) + 0.05)).ravel() / CELLS
+    return np.sqrt(cells / (cells.sum(axis=0) + 0.05)) / CELLS
+
+
+def _coarse_histograms(image: NDArray[np.float32]) -> NDArray[np.float32]:
+    return _edge_histograms(np.asarray(cv2.GaussianBlur(cv2.pyrDown(image), (5, 5), 1.0)))
 
 
 def describe(view: View) -> NDArray[np.float32]:
     """Histograms of oriented gradients, at the scale of ribs and at the scale of lungs."""
-    fine = view.astype(np.float32)
-    coarse = cv2.GaussianBlur(cv2.pyrDown(fine), (5, 5), 1.0)
-    return np.concatenate(
-        [_edge_histograms(fine), _edge_histograms(np.asarray(coarse, np.float32))]
-    )
+    image = view.astype(np.float32)
+    return np.ravel([_edge_histograms(image), _coarse_histograms(image)])
+
+
+def describe_with_mirror(view: View) -> NDArray[np.float32]:
+    """Two rows: the view's features, and those of its mirror image."""
+    image = view.astype(np.float32)
+    fine = _edge_histograms(image)
+    # Halving keeps the even pixels, so the coarse scale is not symmetric and cannot be reused.
+    coarse, mirrored = _coarse_histograms(image), _coarse_histograms(image[:, ::-1])
+    return np.reshape([fine, coarse, fine[_MIRRORED, :, ::-1], mirrored], (2, -1))
