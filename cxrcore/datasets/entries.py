@@ -5,7 +5,7 @@ from collections import Counter, defaultdict
 from collections.abc import Mapping, Sequence
 from dataclasses import dataclass, replace
 
-from cxrcore.datasets.formats.folders import patient_in, split_in, split_named
+from cxrcore.datasets.formats.folders import patient_folder, patient_in, split_in, split_named
 from cxrcore.datasets.formats.rows import Mark, Row
 from cxrcore.datasets.labels import class_key, is_blank, is_no_finding, rename_labels, rename_reads
 from cxrcore.datasets.model import NO_FINDING, Read
@@ -21,7 +21,7 @@ class Entry:
     file: ImageFile
     source: str
     patient: str = ""  # as the source numbers them; empty if it does not
-    study: str = ""  # keeps images together where no patient is known
+    group: str = ""  # a patient's folder or a study: used if no table or header names the patient
     labels: tuple[str, ...] = ()
     marks: tuple[Mark, ...] = ()
     reads: tuple[Read, ...] = ()
@@ -67,7 +67,7 @@ def make_entry(
         # A spreadsheet turns 007 into 7, and a data frame 7 into 7.0.
         patient=re.sub(r"^0*(\d+)(?:[.,]0+)?$", r"\1", facts.get("patient", ""))
         or patient_in(name),
-        study=facts.get("study", ""),
+        group=patient_folder(name) or facts.get("study", ""),
         labels=_labels(rows, reads, folder_class),
         marks=tuple(mark for row in rows for mark in row.marks),
         reads=reads,

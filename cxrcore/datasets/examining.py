@@ -32,7 +32,7 @@ def examine(entry: Entry, *, key: bytes, all_views: bool = False) -> Examined:
     header = radiograph.header
     if not all_views and (reason := not_frontal(entry.view or header.view, header.modality)):
         raise ImageError(reason)
-    patient = f"{entry.source}/{entry.patient or entry.study or entry.name}"
+    patient = f"{entry.source}/{entry.patient or entry.group or entry.name}"
     if header.patient_id and not entry.patient:
         digest = hmac.digest(key, header.patient_id.encode(errors="replace"), "sha256")
         patient = f"{entry.source}{DICOM_PATIENT}{digest.hex()[:16]}"
@@ -44,7 +44,7 @@ def examine(entry: Entry, *, key: bytes, all_views: bool = False) -> Examined:
         width=radiograph.width,
         height=radiograph.height,
         patient=patient,
-        patient_known=bool(entry.patient or header.patient_id or entry.study),
+        patient_known=bool(entry.patient or header.patient_id or entry.group),
         labels=entry.labels,
         boxes=boxes,
         reads=entry.reads,
@@ -70,10 +70,8 @@ def _check_boxes(
             skipped.append(Skipped(where(mark.file, mark.place, entry.name), f"The box {box}."))
             continue
         # A folder may hold the same labels in two formats.
-        if (
-            given_by.setdefault((box.label, box.reader, *map(round, box.xyxy)), mark.file)
-            == mark.file
-        ):
+        same = (box.label, box.reader, *map(round, box.xyxy))
+        if given_by.setdefault(same, mark.file) == mark.file:
             boxes.append(box)
     return tuple(boxes), tuple(skipped)
 

@@ -28,9 +28,8 @@ def fuse(boxes: Sequence[Box], threshold: float = SAME_LESION) -> tuple[Box, ...
     lesions = [{index} for index in range(len(boxes))]
     for i, j in sorted(np.argwhere(overlaps >= threshold), key=lambda pair: -overlaps[*pair]):
         joined = lesions[i] | lesions[j]
-        if boxes[i].label == boxes[j].label and len({boxes[k].reader for k in joined}) == len(
-            joined
-        ):
+        readers = {boxes[member].reader for member in joined}
+        if boxes[i].label == boxes[j].label and len(readers) == len(joined):
             for member in joined:
                 lesions[member] = joined
     return tuple(

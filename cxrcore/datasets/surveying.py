@@ -54,12 +54,13 @@ def survey(
     skipped = [Skipped(name, file.reason) for name, file in listing.refused.items() if not alone]
     found: list[LabelFile] = []
     broken: list[Skipped] = []
+    unreadable: list[Skipped] = []
     table = None
     if listing.labels:
         from cxrcore.datasets.formats.recognise import Recogniser  # pandas is slow to import
 
         files = Recogniser(listing.labels, images, columns)
-        found, table = files.found, files.guessed
+        found, table, unreadable = files.found, files.guessed, files.unreadable_tables
         broken = files.broken + (files.unread if alone else [])
         skipped += files.broken + files.unread
     rows, unmatched = _match(found, images)
@@ -68,6 +69,11 @@ def survey(
     entries, left_out = _entries(listing, rows, source or source_name(path), alone, all_views)
     if broken and not (table and table.problem) and not any(entry.labels for entry in entries):
         raise CxrError(f"{broken[0].item}: {broken[0].reason}")
+    if unreadable and not all(entry.patient for entry in entries):
+        raise CxrError(
+            f"{unreadable[0].item}: {unreadable[0].reason}\nIt may name the patients, whom folds "
+            "must keep together. If it does not, move it out of the data."
+        )
     if not entries and not table:
         first = next(iter(left_out + skipped), None)
         raise CxrError(
@@ -149,6 +155,7 @@ def _entries(
         classes = {name: label for name, label in classes.items() if label in plain}
     folders = {name.rpartition("/")[0] for name in rows}
     entries, skipped = [], []
+    patients: dict[str, str] = {}  # P7 and p7 are one person
     for name, file in listing.images.items():
         if alone and name not in rows:
             if name.rpartition("/")[0] in folders:
@@ -160,5 +167,6 @@ def _entries(
         elif not all_views and (reason := not_frontal(entry.view, entry.modality)):
             skipped.append(Skipped(name, reason))
         else:
-            entries.append(entry)
+            usual = patients.setdefault(entry.patient.casefold(), entry.patient)
+            entries.append(entry if usual == entry.patient else replace(entry, patient=usual))
     return entries, skipped

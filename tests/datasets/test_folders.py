@@ -115,3 +115,10 @@ def test_copies_with_two_labels_and_two_patients_are_a_conflict(tmp_path):
 def test_classes_can_be_renamed_or_dropped_before_decoding(tmp_path):
     found = survey(write(tmp_path, "A/a.png B/b.png C/c.png")).renamed({"A": "B", "C": ""})
     assert [entry.labels for entry in found.entries] == [("B",), ("B",), ()]
+
+
+def test_a_patients_folder_keeps_their_images_together(tmp_path):
+    names = "A/patient01/study1/a.png A/patient01/study2/b.png B/Patient02/c.png"
+    samples, _ = read(write(tmp_path, names))
+    assert labels(samples) == {"a": ("A",), "b": ("A",), "c": ("B",)}
+    assert samples["a"].patient == samples["b"].patient != samples["c"].patient

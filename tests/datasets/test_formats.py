@@ -236,3 +236,48 @@ def test_an_unknown_table_is_mapped_by_the_user(tmp_path):
 def test_unusable_labels_are_an_error_not_an_unlabelled_dataset(tmp_path, name, content, cause):
     with pytest.raises(CxrError, match=cause):
         read(write(tmp_path, "a.png", {name: content}))
+
+
+WHO = "file,subject\na.png,Müller\nb.png,Müller\n"
+
+
+@pytest.mark.parametrize(
+    ("name", "content"),
+    [
+        ("who.csv", WHO.encode("cp1252")),
+        ("who.txt", WHO.replace(",", "\t").encode("utf-16")),
+        ("who.csv", WHO.replace("a.png", '"a.png')),
+        ("who.csv.gz", gzip.compress(WHO.encode())[:-9]),
+        ("who.xlsx", b"PK"),
+    ],
+)
+def test_an_unreadable_table_stops_an_import_that_lacks_patients(tmp_path, name, content):
+    with pytest.raises(CxrError, match=f"(?s){name}: .*may name the patients"):
+        read(write(tmp_path / "unknown", "A/a.png B/b.png", {name: content}))
+    named = "A/00000001_000.png B/00000002_000.png"
+    samples, [skipped] = read(write(tmp_path / "known", named, {name: content}))
+    assert (len(samples), skipped.partition(":")[0]) == (2, name)
+
+
+def test_files_that_cannot_hide_patients_stop_nothing(tmp_path):
+    files = {"t.xlsx": b"PK", "t.csv": "file,age\na.png,4", "empty.csv": "", "sums.csv": "a,b\n1,2"}
+    samples, skipped = read(write(tmp_path, "A/a.png B/b.png", files | {"notes.txt": b"caf\xe9"}))
+    assert (labels(samples), len(skipped)) == ({"a": ("A",), "b": ("B",)}, 4)
+
+
+@pytest.mark.parametrize(
+    "files",
+    [
+        {"who.csv": "Bild;Patient\na;P7\nb;p7\n"} | FORMATS["COCO"],
+        {"who.csv": "image,patient,label,x_min\na,7,A,1\nb,7,B,1\n"},
+        {"who.csv": "file,patient,x_min\na,7,1\nb,7,1\n"},
+    ],
+)
+def test_a_table_that_gives_no_labels_still_gives_its_patients(tmp_path, files):
+    samples, _ = read(write(tmp_path, "A/a.png B/b.png", files))
+    assert samples["a"].patient == samples["b"].patient
+
+
+def test_a_table_of_views_beside_other_labels_leaves_out_laterals(tmp_path):
+    files = {"views.csv": "file,view\na.png,PA\nb.png,L\n"} | FORMATS["COCO"]
+    assert read(write(tmp_path, "a.png b.png", files))[1] == ["b.png: A lateral view."]

@@ -10,6 +10,7 @@ _SPLIT = re.compile(r"(?:(train)(?:ing)?|(val)(?:id|idation)?|(test)(?:ing)?)[ _
 _STRUCTURAL = re.compile(
     r"(jpeg)?images?(_\d+)?|imgs?|dicoms?|(pat?|patient|st|study|se|series)[ _-]?\d+|\d+(\.\d+){3,}"
 )
+_PATIENT_FOLDER = re.compile(r"(?:^|/)((?:pat?|patient)[ _-]?\d+)/", re.I)
 _MASKS = re.compile(r"(^|/)((lung|infection)[ _-]?)?masks?/", re.I)
 _PATIENT = re.compile(
     r"0*(\d+?)(?<=^\d{8})_\d{3}(?!\d)"  # NIH
@@ -35,6 +36,11 @@ def is_mask(name: str) -> bool:
 def patient_in(name: str) -> str:
     match = _PATIENT.match(name.rpartition("/")[2])
     return match[match.lastindex or 0] if match else ""
+
+
+def patient_folder(name: str) -> str:
+    match = _PATIENT_FOLDER.search(name)
+    return match[1].lower() if match else ""
 
 
 def folder_classes(names: Iterable[str]) -> dict[str, str]:

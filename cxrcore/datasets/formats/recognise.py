@@ -24,6 +24,8 @@ from cxrcore.imaging import MAX_BYTES, ImageFile, read_file
 from cxrcore.tables import decode_text, read_table
 
 UNKNOWN = "Not a label file in a known format."
+_WORKBOOKS = (".xls", ".xlsx", ".ods")
+_FACTS = ("image", "patient", "view", "modality", "sex", "age")
 
 
 class Recogniser:
@@ -37,6 +39,7 @@ class Recogniser:
         self.broken: list[Skipped] = []
         self.guessed: GuessedTable | None = None
         self._images = images
+        self._table_files: set[str] = set()
         self._tables: dict[str, tuple[pd.DataFrame, list[Skipped]]] = {}
         self._names: dict[str, dict[int, str]] = {}
         # Class names come first, and then the files that use them.
@@ -44,6 +47,13 @@ class Recogniser:
             with self._reading(name):
                 self._read(name, files[name])
         self._read_tables(columns)
+
+    @property
+    def unreadable_tables(self) -> list[Skipped]:
+        """Those whose cells could not be seen, unless they were saved again under the same stem."""
+        read = {_stem(name) for name in self._tables}
+        unseen = {name for name in self._table_files if _stem(name) not in read}
+        return [file for file in self.broken if file.item in unseen]
 
     @contextmanager
     def _reading(self, name: str) -> Iterator[None]:
@@ -54,12 +64,19 @@ class Recogniser:
 
     def _read(self, name: str, file: ImageFile) -> None:
         suffix = PurePosixPath(name).suffix.lower()
-        if suffix in (".xls", ".xlsx", ".ods"):
-            raise CxrError("Workbooks are not read. Save the sheet as “CSV UTF-8”.")
-        data = inflate(read_file(file)) if suffix == ".gz" else read_file(file)
-        if suffix in (".csv", ".tsv", ".gz") or (suffix == ".txt" and _has_header(data)):
+        data = read_file(file)
+        if suffix in (".csv", ".tsv", ".gz", *_WORKBOOKS) or (
+            suffix == ".txt" and _has_header(data)
+        ):
+            if data.strip():
+                self._table_files.add(name)
+            if suffix in _WORKBOOKS:
+                raise CxrError("Workbooks are not read. Save the sheet as “CSV UTF-8”.")
             bad: list[Skipped] = []
-            table = read_table(data, lambda n, why: bad.append(Skipped(f"{name}, line {n}", why)))
+            table = read_table(
+                inflate(data) if suffix == ".gz" else data,
+                lambda line, why: bad.append(Skipped(f"{name}, line {line}", why)),
+            )
             self._tables[name] = table, bad
         elif yolo.NAMES_FILE.fullmatch(name):
             if names := yolo.read_names(name, decode_text(data)):
@@ -119,32 +136,36 @@ class Recogniser:
                 else:
                     unknown.append(name)
         labelled = any(labels.format for labels in self.found)
-        for name in unknown:
-            table, bad = self._tables[name]
-            # Beside real labels, a stray table may be a submission or some model's predictions.
-            if labelled and not {"image", "patient"} <= set(guess_columns(table.columns)):
-                self.unread.append(Skipped(name, UNKNOWN))
-                continue
+        # Beside real labels, a stray table may be a submission or some model's predictions.
+        for name in () if labelled else unknown:
             with self._reading(name):
-                self._guess(name, table, bad, columns, facts_only=labelled)
+                self._guess(name, *self._tables[name], columns)
+        # A table that gave no labels may still know the patients, whom folds must keep together.
+        used = {labels.name for labels in self.found}
+        for name, (table, bad) in self._tables.items():
+            if name in used:
+                continue
+            facts = {f: h for f, h in self._columns(name, table, columns).items() if f in _FACTS}
+            if "image" in facts and facts.keys() & {"patient", "view"}:
+                self.found.append(LabelFile(name, "", table_rows(name, table, facts), bad))
+            elif labelled and name in unknown:
+                self.unread.append(Skipped(name, UNKNOWN))
 
-    def _guess(
-        self,
-        name: str,
-        table: pd.DataFrame,
-        bad: list[Skipped],
-        chosen: Mapping[str, str] | None,
-        facts_only: bool = False,
-    ) -> None:
-        chosen = dict(chosen or {})
+    def _columns(
+        self, name: str, table: pd.DataFrame, chosen: Mapping[str, str] | None
+    ) -> dict[str, str]:
+        """Each field's header: the user's choice where this table has it, or else a guess."""
+        chosen = {f: h for f, h in (chosen or {}).items() if not h or h in table.columns}
         guess = guess_columns(table.columns).get("image")
         if "image" not in chosen and (header := self._image_column(name, table, guess)):
             chosen["image"] = header
         columns = guess_columns(h for h in table.columns if h not in chosen.values()) | chosen
-        columns = {field: header for field, header in columns.items() if header}
-        if facts_only:
-            columns = {f: columns[f] for f in ("image", "patient", "sex", "age") if f in columns}
-        problem = ""
+        return {field: header for field, header in columns.items() if header}
+
+    def _guess(
+        self, name: str, table: pd.DataFrame, bad: list[Skipped], chosen: Mapping[str, str] | None
+    ) -> None:
+        columns, problem = self._columns(name, table, chosen), ""
         try:
             rows = table_rows(name, table, columns)
             self.found.append(LabelFile(name, "Table with guessed columns", rows, bad))
@@ -154,7 +175,7 @@ class Recogniser:
             problem = str(error)
             raise
         finally:
-            if not facts_only and (self.guessed is None or (self.guessed.problem and not problem)):
+            if self.guessed is None or (self.guessed.problem and not problem):
                 self.guessed = GuessedTable(name, tuple(table.columns), columns, problem)
 
     def _image_column(self, name: str, table: pd.DataFrame, guess: str | None) -> str | None:
@@ -168,8 +189,12 @@ class Recogniser:
         return best if best and hits[best] else None
 
 
+def _stem(name: str) -> PurePosixPath:
+    return PurePosixPath(name).with_suffix("")
+
+
 def _has_header(data: bytes) -> bool:
-    """Whether a .txt file is a table, as “Text (tab delimited)” is."""
+    """Whether a .txt file is a table, as a spreadsheet saves one. It may be in any encoding."""
     lines = data[:2000].decode("utf-8-sig", errors="ignore").splitlines()[:5]
     return any(len(guess_columns(re.split("[\t,;]", line))) > 1 for line in lines if len(line) > 5)
 
