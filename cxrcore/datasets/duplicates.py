@@ -1,4 +1,4 @@
-"""Group the copies of one picture, also when resized, recompressed, cropped or re-windowed."""
+"""Group the copies of one picture, also when resized, recompressed, cropped, mirrored or paler."""
 
 from collections import Counter, defaultdict
 from collections.abc import Sequence
@@ -79,10 +79,8 @@ def _groups(samples: Sequence[Sample]) -> list[int]:
     for _ in range(_ROUNDS):
         if len(set(groups[searched])) < 2:
             break
-        thumbnails, everything = (
-            _thumbnails([samples[i] for i in searched]),
-            np.arange(len(searched)),
-        )
+        thumbnails = _thumbnails([samples[i] for i in searched])
+        everything = np.arange(len(searched))
         found = searched[_copies(thumbnails, groups[searched], everything, everything)]
         links += found.tolist()
         groups = np.array(components(len(samples), links))

@@ -30,9 +30,10 @@ _SPANS = [(0.0, 1.0)] + [
     for length, count in ((0.92, 3), (0.84, 3), (0.76, 5))
     for start in np.linspace(0, 1 - length, count).tolist()
 ]
+_MIRRORED = (1, -1, 0, 1)  # the whole picture, from its right edge backwards
 CROPS = np.array(
     [(*x, *y) for x, y in product(_SPANS, _SPANS) if 1 in (x[1], y[1]) or x[1] == y[1] > 0.8]
-    + [(0.12, 0.76, 0.12, 0.76)],
+    + [(0.12, 0.76, 0.12, 0.76), _MIRRORED],
     np.float32,
 )
 
@@ -78,7 +79,7 @@ def _normalise(vectors: np.ndarray) -> np.ndarray:
 def _cosines(start: float, length: float) -> np.ndarray:
     """Low frequencies over part of an axis, fading towards its ends."""
     along = (((np.arange(ROUGH[0]) + 0.5) / ROUGH[0] - start) / length).clip(0, 1)
-    fade = np.sqrt(np.sin(np.pi * along).clip(0)) / length
+    fade = np.sqrt(np.sin(np.pi * along).clip(0)) / abs(length)
     return (np.cos(np.pi * along[:, None] * np.arange(_FREQUENCIES)) * fade[:, None]).astype("f4")
 
 
@@ -87,20 +88,25 @@ def _projection(thumbnails: np.ndarray) -> tuple[np.ndarray, np.ndarray]:
 
     It is whitened on the data at hand, so that what these images have in common counts for little.
     """
-    bases = [np.kron(_cosines(*crop[2:]), _cosines(*crop[:2])) for crop in CROPS]
-    sample = _flat_texture(thumbnails[:: len(thumbnails) // 2000 + 1]) @ bases[0]
+    basis = np.kron(_cosines(0, 1), _cosines(0, 1))
+    sample = _flat_texture(thumbnails[:: len(thumbnails) // 2000 + 1]) @ basis
     trust = len(sample) / (len(sample) + 30)
     mean = sample.mean(0) * trust
-    variances, axes = np.linalg.eigh((sample - mean).T @ (sample - mean) / len(sample))
     if len(sample) < _DIMENSIONS:  # too few to choose axes by, so take the lowest frequencies
         frequency = np.hypot(*np.indices((_FREQUENCIES, _FREQUENCIES))).ravel()
         whiten = np.eye(len(frequency))[:, frequency.argsort()[:_DIMENSIONS]]
     else:
-        whiten = (axes / np.sqrt(variances + (1 - trust) * variances.mean() + 1e-6))[
-            :, -_DIMENSIONS:
-        ]
+        variances, axes = np.linalg.eigh((sample - mean).T @ (sample - mean) / len(sample))
+        spread = np.sqrt(variances + (1 - trust) * variances.mean() + 1e-6)
+        whiten = (axes / spread)[:, -_DIMENSIONS:]
     whiten = whiten.astype(np.float32)
-    return np.hstack([basis @ whiten for basis in bases]), mean @ whiten
+    # One axis at a time, which is a tenth of the work of multiplying by each crop's whole basis.
+    weights = np.empty((len(basis), len(CROPS), _DIMENSIONS), np.float32)
+    for at, (left, width, top, height) in enumerate(CROPS):
+        across = _cosines(left, width) @ whiten.reshape(_FREQUENCIES, _FREQUENCIES, -1)
+        both = _cosines(top, height) @ across.reshape(_FREQUENCIES, -1)
+        weights[:, at] = both.reshape(-1, _DIMENSIONS)
+    return weights.reshape(len(basis), -1), mean @ whiten
 
 
 def _by_cell(cells: np.ndarray, count: int) -> list[np.ndarray]:

@@ -27,8 +27,7 @@ from cxrcore.imaging.radiograph import (
 )
 from cxrcore.imaging.streams import bare_jpeg, bare_png
 
-# `Image.open` is avoided: it tries dozens of formats, and Ultralytics replaces it with a version
-# that installs packages.
+# `Image.open` is avoided: it would try dozens of formats that no radiograph comes in.
 _FORMATS: dict[str, tuple[bytes, type[ImageFile.ImageFile]]] = {
     ".png": (rb"\x89PNG\r\n\x1a\n", PngImageFile),
     ".jpg": (rb"\xff\xd8\xff", JpegImageFile),

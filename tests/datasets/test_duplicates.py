@@ -14,6 +14,7 @@ CHANGES = {
     "cropped": lambda pixels: pixels[15:-8, 5:-22],
     "cropped off centre": lambda pixels: pixels[:, 48:],
     "letterboxed": lambda pixels: np.pad(pixels, ((0, 0), (28, 28))),
+    "mirrored": lambda pixels: cv2.resize(pixels[:, ::-1], (200, 200)),
     "paler": lambda pixels: (pixels * 0.4 + 100).astype(np.uint8),
     "gamma": lambda pixels: (255 * (pixels / 255) ** 1.8).astype(np.uint8),
     "captioned": lambda pixels: cv2.putText(pixels.copy(), "day 3", (8, 245), 0, 0.7, 255, 2),
@@ -44,9 +45,9 @@ def test_only_copies_are_grouped(chests, indexed, monkeypatch):
     samples = [seen(f"{index:03}", pixels) for index, pixels in enumerate(chests)]
     samples += [seen(name, change(chests[i])) for i, (name, change) in enumerate(CHANGES.items())]
     groups = [s.duplicate_group for s in group_duplicates(samples)]
-    assert groups[:8] == groups[120:]
-    assert len(set(groups[:8]) - {""}) == 8
-    assert not any(groups[8:120])
+    assert groups[:9] == groups[120:]
+    assert len(set(groups[:9]) - {""}) == 9
+    assert not any(groups[9:120])
 
 
 def test_many_copies_make_one_group(chests):
