@@ -6,7 +6,7 @@ from functools import partial
 from typing import Any
 
 from benchmarks.harness import best_of, show
-from benchmarks.scratch_portal import scratch_portal
+from benchmarks.scratch_portal import add_member, scratch_portal
 from cxrcore.parallel import batched
 
 SIZES = (1_000, 100_000)
@@ -55,7 +55,7 @@ def synthetic_dataset(project: Any, size: int) -> Any:
         )
 
     for numbers in batched(range(size), 5000):
-        hashes = (hashlib.sha256(str(number).encode()).hexdigest() for number in numbers)
+        hashes = (hashlib.sha256(f"{size}/{number}".encode()).hexdigest() for number in numbers)
         images = Image.objects.bulk_create(
             Image(project=project, sha256=sha256, width=1024, height=1024, fingerprint=bytes(4096))
             for sha256 in hashes
@@ -67,10 +67,8 @@ def synthetic_dataset(project: Any, size: int) -> Any:
 
 
 def pages(dataset: Any) -> dict[str, str]:
-    base, middle = (
-        dataset.get_absolute_url(),
-        dataset.items.order_by("pk")[dataset.items.count() // 2],
-    )
+    base = dataset.get_absolute_url()
+    middle = dataset.items.order_by("pk")[dataset.items.count() // 2]
     return {
         "All datasets": base.removesuffix(f"{dataset.pk}/"),
         "Grid": base,
@@ -91,19 +89,14 @@ def pages(dataset: Any) -> dict[str, str]:
 
 def main() -> None:
     rows: dict[str, dict[str, Any]] = {}
-    with scratch_portal():
-        from django.contrib.auth.models import User
+    with scratch_portal() as project:
         from django.db import connection
         from django.test import Client
         from django.test.utils import CaptureQueriesContext
 
-        from portal.accounts.models import Project
-
         client = Client(SERVER_NAME="localhost")
-        client.force_login(user := User.objects.create_user("benchmark"))
+        client.force_login(add_member(project, "manager"))
         for size in SIZES:
-            project = Project.objects.create(name="Benchmark", slug=f"p{size}")
-            project.memberships.create(user=user, role="manager")
             for name, url in pages(synthetic_dataset(project, size)).items():
                 with CaptureQueriesContext(connection) as queries:
                     assert client.get(url).status_code == 200, url

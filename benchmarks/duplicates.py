@@ -8,7 +8,7 @@ import cv2
 import numpy as np
 
 from benchmarks.harness import best_of, data_folder, show
-from cxr_phantoms import CLASSES, phantom
+from benchmarks.synthetic import blends
 from cxrcore.datasets import Sample, read_dataset
 from cxrcore.datasets.duplicates import group_duplicates
 from cxrcore.datasets.fingerprints import fingerprint
@@ -18,16 +18,10 @@ _SIZE = 96
 
 
 def synthetic() -> tuple[list[Sample], list[tuple[int, int]]]:
-    """Blends of three phantoms with grain of their own: far quicker than drawing each image.
-
-    They are much more alike than real chests, which is the worst case for time and for recall.
-    """
+    """Blends are much more alike than real chests, which is the worst case for time and recall."""
     random = np.random.default_rng(0)
-    bases = np.array([phantom(i, CLASSES[i % 3], _SIZE)[0] for i in range(1500)], np.float32)
     images, copies = [], []
-    for index, chosen in enumerate(random.integers(len(bases), size=(IMAGES - COPIES, 3))):
-        grain = cv2.resize(random.standard_normal((48, 48), np.float32) * 6, (_SIZE, _SIZE))
-        pixels = cv2.convertScaleAbs(bases[chosen].mean(0) + grain)
+    for index, (pixels, _) in enumerate(blends(IMAGES - COPIES, _SIZE)):
         images.append(fingerprint(pixels))
         if index < COPIES:
             left, top, right, bottom = random.integers(_SIZE // 10, size=4)

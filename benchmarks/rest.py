@@ -6,17 +6,14 @@ a bundle. The clients run on the same cores as the server.
 
 import argparse
 import http.client
-import os
-import socket
 import statistics
-import subprocess
 import sys
 import tempfile
 import time
 from collections import Counter
-from collections.abc import Iterator, Sequence
+from collections.abc import Sequence
 from concurrent.futures import ThreadPoolExecutor
-from contextlib import closing, contextmanager, suppress
+from contextlib import closing
 from pathlib import Path
 from typing import NamedTuple
 
@@ -24,9 +21,9 @@ import psutil
 from urllib3 import encode_multipart_formdata
 
 from benchmarks.harness import data_folder, show
+from benchmarks.processes import CXR, cxr, serving
+from benchmarks.scratch_portal import publish, scratch_portal
 from cxrcore.inference.predictor import Predictor
-
-CXR = str(Path(sys.executable).with_name("cxr"))
 
 
 class Reply(NamedTuple):
@@ -66,26 +63,6 @@ class Server(NamedTuple):
 
     def megabytes(self) -> float:
         return self.process.memory_info().rss / 2**20
-
-
-@contextmanager
-def serving(command: Sequence[str], key: str = "") -> Iterator[Server]:
-    """Runs the command with a free port as its last argument."""
-    with socket.create_server(("127.0.0.1", 0)) as probe:
-        port = probe.getsockname()[1]
-    with psutil.Popen([*command, str(port)], stdout=subprocess.DEVNULL) as process:
-        try:
-            while process.poll() is None:
-                with suppress(OSError), socket.create_connection(("127.0.0.1", port)):
-                    break
-                time.sleep(0.1)
-            yield Server(process, port, key)
-        finally:
-            process.terminate()
-
-
-def cxr(*arguments: object) -> str:
-    return subprocess.check_output([CXR, *map(str, arguments)], text=True)
 
 
 def overhead(server: Server, predictor: Predictor, images: Sequence[bytes]) -> dict[str, float]:
@@ -145,23 +122,18 @@ def main() -> None:
     parser.add_argument("--model", type=Path)
     parser.add_argument("--requests", type=int, default=2000, help="In the long run.")
     options = parser.parse_args()
-    with tempfile.TemporaryDirectory() as scratch:
-        os.environ |= {"CXR_HOME": f"{scratch}/home", "CXR_CACHE": f"{scratch}/cache"}
-        os.environ |= dict.fromkeys(("DATABASE_URL", "CXR_STORAGE_URL", "CELERY_BROKER_URL"), "")
+    with scratch_portal() as project, tempfile.TemporaryDirectory() as scratch:
         model = options.model or Path(scratch, "run", "final")
         if not options.model:
             recipe = ("--model", "darkcovidnet-modified", "--preset", "smoke", "--folds", 0)
             changes = ("--set", "image_size=256", "--set", "epochs=1")
             cxr("train", data_folder() / "full-size", "--out", model.parent, *recipe, *changes)
-        cxr("admin", "publish_model", model, "--reason", "A benchmark")
-        key = cxr("admin", "add_clinic", "Benchmark").split()[-1]
-        unlimited = "Clinic.objects.update(requests_per_minute=10**6)"
-        cxr("admin", "shell", "--command", unlimited)
+        key = publish(project, model)
         with (
-            serving([CXR, "serve", "--no-demo", "--no-worker", "--port"], key) as ours,
-            serving([sys.executable, "-m", "benchmarks.rest_plain", str(model)]) as plain,
+            serving(CXR, "serve", "--no-demo", "--no-worker", "--port") as ours,
+            serving(sys.executable, "-m", "benchmarks.rest_plain", model) as plain,
         ):
-            measure(ours, plain, model, options.requests)
+            measure(Server(*ours, key), Server(*plain, ""), model, options.requests)
 
 
 if __name__ == "__main__":

@@ -1,19 +1,15 @@
 """How long the commands that should be instant take."""
 
-import subprocess
-import sys
 from functools import partial
-from pathlib import Path
 from typing import Any
 
 from benchmarks.harness import best_of, show
+from benchmarks.processes import cxr
 
 
 def rows() -> list[dict[str, Any]]:
-    run = partial(subprocess.run, stdout=subprocess.DEVNULL, check=True)
-    cxr = Path(sys.executable).with_name("cxr")
     return [
-        {"job": f"cxr {word}", "seconds": best_of(partial(run, [cxr, word])), "target": "0.5 s"}
+        {"job": f"cxr {word}", "seconds": best_of(partial(cxr, word)), "target": "0.5 s"}
         for word in ("--help", "models")
     ]
 

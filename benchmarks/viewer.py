@@ -6,13 +6,11 @@ from pathlib import Path
 from typing import Any
 
 import cv2
-import numpy as np
 from playwright.sync_api import Page
 
-from benchmarks.dashboard import signed_in_page
 from benchmarks.harness import show
-from benchmarks.scratch_portal import scratch_portal
-from cxr_phantoms import phantom
+from benchmarks.scratch_portal import add_member, scratch_portal, signed_in_page
+from benchmarks.synthetic import film
 
 SIDE = 3000
 IMAGES = 8
@@ -48,32 +46,19 @@ FRAME_TIMES = """async (gesture) => {
 }"""
 
 
-def write_films(folder: Path) -> None:
-    noise = np.random.default_rng(0).integers(0, 256, (SIDE, SIDE), np.uint16)
-    for seed in range(IMAGES):
-        chest = cv2.resize(phantom(seed, "COVID-19", 512)[0].astype(np.uint16) * 255, (SIDE, SIDE))
-        cv2.imwrite(str(folder / f"{seed}.png"), chest + noise)
-
-
-def open_study() -> tuple[Any, str]:
-    """A one-reader study: its reader, and the address of their room."""
-    from django.contrib.auth.models import User
-
-    from portal.accounts.models import Membership, Project
+def open_study(project: Any, reader: Any) -> str:
+    """The address of the reader's room, in a study of their own."""
     from portal.annotation.models import ReadingStudy
     from portal.annotation.services.studies import start_study
     from portal.datasets.services import import_paths
 
-    project = Project.objects.create(name="Benchmark", slug="benchmark")
-    reader = User.objects.create(username="reader")
-    Membership.objects.create(project=project, user=reader, role="reader")
     with tempfile.TemporaryDirectory() as folder:
-        write_films(Path(folder))
+        for seed in range(IMAGES):
+            cv2.imwrite(f"{folder}/{seed}.png", film(seed, SIDE))
         dataset = import_paths(project, "Synthetic", [Path(folder)], reader)
     study = ReadingStudy(project=project, dataset=dataset, classes=["COVID-19"], reads_per_image=1)
     start_study(study, dataset.items.all(), [reader], reader)
-
-    return reader, f"{study.get_absolute_url()}room"
+    return f"{study.get_absolute_url()}room"
 
 
 def wait_for_images(page: Page, count: int) -> None:
@@ -98,8 +83,9 @@ def measure(page: Page) -> list[dict[str, Any]]:
 
 
 def main() -> None:
-    with scratch_portal():
-        reader, room = open_study()
+    with scratch_portal() as project:
+        reader = add_member(project, "reader")
+        room = open_study(project, reader)
         with signed_in_page(reader) as page:
             page.set_viewport_size({"width": 1920, "height": 1080})
             page.goto(room)
