@@ -41,9 +41,11 @@ def check_access(user: Any, slug: str, need: Need) -> Membership:
     memberships = Membership.objects.select_related("project")
     membership = memberships.filter(project__slug=slug, user_id=user.pk).first()
     if not membership and user.is_superuser and (project := Project.objects.filter(slug=slug)):
-        membership = Membership(project=project[0], user=user, role=Role.MANAGER)
+        membership = Membership(project=project[0], user=user)
     if not membership:
         raise Http404("There is no such project.")
+    if user.is_superuser:  # or a manager could shut an administrator out, by making them a viewer
+        membership.role = Role.MANAGER
     require(membership, need)
     return membership
 
@@ -79,9 +81,9 @@ def project_view(*needs: Need) -> Callable[[View], View]:
 
 def administrator_view(view: View) -> View:
     @wraps(view)
-    def checked(request: SignedInRequest, **arguments: Any) -> HttpResponseBase:
+    def checked(request: SignedInRequest, *arguments: Any, **named: Any) -> HttpResponseBase:
         if not request.user.is_superuser:
             raise PermissionDenied("Only an administrator can do that.")
-        return view(request, **arguments)
+        return view(request, *arguments, **named)
 
     return checked

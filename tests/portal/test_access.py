@@ -37,6 +37,7 @@ OPEN_TO = [
     (SIGNED_IN, "accounts:home accounts:projects accounts:account accounts:revoke-token"),
     (SIGNED_IN, "accounts:sign-out jobs:workers experiments-api:plugins"),
     ({"administrator"}, "metrics accounts:new-project accounts:users accounts:users-change"),
+    ({"administrator"}, "delete-project"),
     ({"clinic"}, "predict batch api/v1/models api/v1/requests api/v1/batches"),
     ({"clinic"}, "api/v1/batches/<uuid:batch>/csv api/v1/batches/<uuid:batch>/report"),
     (MEMBERS, "accounts:overview annotation:list annotation:study"),

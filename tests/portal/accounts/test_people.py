@@ -97,3 +97,8 @@ def test_an_administrator_resets_passwords_but_cannot_lock_themselves_out(
     victor.post(victor.get(link).url, NEW_PASSWORD)
     assert User.objects.get(pk=viewer.pk).check_password(NEW_PASSWORD["new_password1"])
     assert ada.post(f"/accounts/{administrator.pk}", {"change": "demote"}).status_code == 400
+
+
+def test_a_manager_cannot_make_a_mere_viewer_of_an_administrator(maria, administrator, client_for):
+    maria.post(PEOPLE, {"username": "ada", "role": "viewer"})
+    assert client_for(administrator).get(PEOPLE).status_code == 200
