@@ -30,7 +30,7 @@ _FINDING = re.compile(
 @lru_cache(maxsize=4096)
 def class_key(label: str) -> str:
     """Equal for two spellings of one class."""
-    key = _SEPARATORS.sub("", unicodedata.normalize("NFKC", label).casefold().strip())
+    key = _SEPARATORS.sub("", unicodedata.normalize("NFKC", label).casefold().strip().rstrip("."))
     return _SYNONYMS.get(key, key)
 
 

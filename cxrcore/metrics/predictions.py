@@ -10,7 +10,7 @@ from typing import Any
 import numpy as np
 import pandas as pd
 
-from cxrcore.datasets.labels import class_key
+from cxrcore.datasets.labels import class_key, is_blank
 from cxrcore.datasets.model import Box, Sample
 from cxrcore.errors import CxrError
 from cxrcore.files import replacing
@@ -89,6 +89,10 @@ def read_predictions(file: Readable | bytes) -> pd.DataFrame:
             found = ", ".join(table.columns[:12])
             raise CxrError(f"The table has no column “{name}”. Its columns are: {found}.")
         _require(table[name], table[name] != "", "a class. Fill it in or remove the row")
+    # R writes NA for a missing truth. It is only a class if the model knows it too.
+    answers = {*table["predicted"].unique(), *probability_columns(table.columns)}
+    missing = [name for name in table["truth"].unique() if is_blank(name) and name not in answers]
+    _require(table["truth"], ~table["truth"].isin(missing), "a class. Remove unlabelled rows")
     table = _with_one_spelling(table)
     if len(classes_of(table)) > MOST_CLASSES:
         raise CxrError(f"There are over {MOST_CLASSES} classes. Truth and predicted must be names.")

@@ -281,3 +281,17 @@ def test_a_table_that_gives_no_labels_still_gives_its_patients(tmp_path, files):
 def test_a_table_of_views_beside_other_labels_leaves_out_laterals(tmp_path):
     files = {"views.csv": "file,view\na.png,PA\nb.png,L\n"} | FORMATS["COCO"]
     assert read(write(tmp_path, "a.png b.png", files))[1] == ["b.png: A lateral view."]
+
+
+def test_yolo_classes_are_not_numbered_when_their_names_are_unreadable(tmp_path):
+    files = FORMATS["YOLO"] | {"data.yaml": "names:\n\t0: Cyst\n\t1: Mass"}
+    with pytest.raises(CxrError, match=r"data\.yaml: .* line 2"):
+        read(write(tmp_path, "images/a.png images/b.png", files))
+
+
+@pytest.mark.parametrize("format", ["cxrlab CSV", "Pascal VOC", "CVAT", "YOLO"])
+def test_pasted_class_names_are_tidied(tmp_path, format):
+    pasted = "E\u0301panchement\xa0droit"
+    files = {name: text.replace("Mass", pasted) for name, text in FORMATS[format].items()}
+    samples, _ = read(write(tmp_path, "images/a.png images/b.png", files))
+    assert samples["a"].labels == ("Épanchement droit",)

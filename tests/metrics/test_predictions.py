@@ -57,11 +57,12 @@ def test_numbered_classes_match_whether_or_not_they_were_saved_as_floats():
         ("truth,predicted\na,a\nb,\n", "Line 3: predicted"),
         ("truth,predicted,p_a\na,a,93\n", "Line 2: p_a is “93”.*from 0 to 1"),
         ("truth,Truth,predicted\na,a,a\n", "Two columns mean “truth”"),
+        ("truth,predicted\na,a\nNA,a\n", "Line 3: truth is “NA”"),
         ("truth,predicted\n", "no predictions"),
         ("truth,predicted\n" + "".join(f"a,0.{n}\n" for n in range(200)), "must be names"),
         ("truth,predicted,true_boxes,boxes\na,a,[1],[]\n", "not a list of boxes"),
     ],
-    ids=range(7),
+    ids=range(8),
 )
 def test_a_bad_table_names_its_fault(text, message):
     with pytest.raises(CxrError, match=message):

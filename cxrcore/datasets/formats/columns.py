@@ -6,7 +6,7 @@ from collections.abc import Callable, Iterable, Mapping
 import pandas as pd
 
 from cxrcore.datasets.formats.fields import HEADERS
-from cxrcore.datasets.formats.rows import Mark, Row, corners
+from cxrcore.datasets.formats.rows import Mark, Row, class_name, corners
 from cxrcore.datasets.labels import is_blank, is_no_finding
 from cxrcore.errors import CxrError
 from cxrcore.tables import header_key, numbers
@@ -51,7 +51,7 @@ def table_rows(
         place, labels = f"line {line}", None
         reader = cells["reader"][index] if "reader" in cells else ""
         if "label" in cells:
-            found = (label.strip() for label in findings(cells["label"][index]))
+            found = map(class_name, findings(cells["label"][index]))
             labels = tuple(label for label in found if not is_blank(label))
         marks = tuple(
             Mark(label, corners(*box), reader, None, name, place)

@@ -110,6 +110,8 @@ class Recogniser:
         while name:
             if (name := name.rpartition("/")[0]) in self._names:
                 return self._names[name]
+        if not self._names and any(yolo.NAMES_FILE.fullmatch(file.item) for file in self.broken):
+            raise CxrError("The file with its class names cannot be read.")
         return next(iter(self._names.values()), {})
 
     def _read_tables(self, columns: Mapping[str, str] | None) -> None:

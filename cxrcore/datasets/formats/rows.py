@@ -2,6 +2,7 @@
 
 import math
 import re
+import unicodedata
 from dataclasses import dataclass, field
 
 from cxrcore.datasets.model import Corners, Skipped
@@ -44,8 +45,9 @@ def where(file: str, place: str, image: str) -> str:
 
 
 def class_name(value: object) -> str:
-    """Without control characters and lone surrogates, which databases refuse."""
-    return "" if value is None else re.sub("[\0-\x1f\ud800-\udfff]", "", str(value)).strip()
+    """With plain spaces and composed accents, and none of the characters that databases refuse."""
+    text = re.sub(r"[\s\0-\x1f\ud800-\udfff]+", " ", "" if value is None else str(value))
+    return unicodedata.normalize("NFC", text.strip())
 
 
 def number(value: object) -> float:

@@ -12,6 +12,7 @@ from cxrcore.datasets.formats.rows import (
     LabelFile,
     Mark,
     Row,
+    class_name,
     corners,
     declared_size,
     enclosing,
@@ -41,7 +42,7 @@ def _voc_row(name: str, root: Element) -> Row:
     frame = declared_size(root.findtext("size/width"), root.findtext("size/height"))
     marks = tuple(
         Mark(
-            item.findtext("name", "").strip(),
+            class_name(item.findtext("name")),
             corners(
                 *(item.findtext(f"bndbox/{edge}") for edge in ("xmin", "ymin", "xmax", "ymax"))
             ),
@@ -59,9 +60,9 @@ def _voc_row(name: str, root: Element) -> Row:
 def _cvat_row(name: str, image: Element) -> Row:
     frame = declared_size(image.get("width"), image.get("height"))
     place = f"image {image.get('id', image.get('name'))}"
-    tags = tuple(label for tag in image.iterfind("tag") if (label := tag.get("label", "").strip()))
+    tags = tuple(label for tag in image.iterfind("tag") if (label := class_name(tag.get("label"))))
     marks = tuple(
-        Mark(shape.get("label", "").strip(), _cvat_corners(shape), "", frame, name, place)
+        Mark(class_name(shape.get("label")), _cvat_corners(shape), "", frame, name, place)
         for shape in image
         if shape.tag != "tag"
     )

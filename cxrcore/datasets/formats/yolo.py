@@ -19,8 +19,10 @@ def read_names(name: str, text: str) -> dict[int, str]:
     try:
         # The base loader builds only text, so `no` and `010` stay class names.
         document = yaml.load(text[:1_000_000], yaml.BaseLoader)
-    except (yaml.YAMLError, RecursionError):
-        raise CxrError("The YAML cannot be read.") from None
+    except (yaml.YAMLError, RecursionError) as error:
+        mark = getattr(error, "problem_mark", None)
+        place = f" at line {mark.line + 1}" if mark else ""
+        raise CxrError(f"The YAML cannot be read{place}. Check its spaces and colons.") from None
     names = document.get("names") if isinstance(document, dict) else None
     pairs = list(enumerate(names)) if isinstance(names, list) else []
     if isinstance(names, dict):
