@@ -3,7 +3,8 @@
 
 import sys
 
-from portal.commands import manage
+from cxrcore.cli import main
 
 if __name__ == "__main__":
-    manage(sys.argv)
+    sys.argv.insert(1, "admin")
+    main()

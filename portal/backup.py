@@ -8,6 +8,7 @@ import os
 import shutil
 import tempfile
 import zipfile
+import zlib
 from collections.abc import Iterator
 from contextlib import suppress
 from datetime import datetime
@@ -18,73 +19,85 @@ from django.apps import apps
 from django.conf import settings
 from django.contrib.auth.models import User
 from django.core import serializers
+from django.core.exceptions import SuspiciousFileOperation
 from django.core.files.storage import default_storage
 from django.core.management import call_command
+from django.core.serializers.base import DeserializationError
 from django.core.serializers.json import DjangoJSONEncoder
-from django.db import connection, transaction
+from django.db import IntegrityError, connection, transaction
 from django.db.models import Model
 
 from cxrcore.errors import CxrError
+from cxrcore.files import replacing
 from portal import installation, storage
-from portal.accounts.models import Project, SignInAttempt
+from portal.accounts.models import KeyCheck, SignInAttempt
 from portal.jobs.models import Worker
 
 ROWS, KEY, FILES = "database.jsonl", "secret.key", "files/"
 # Uploads that wait for their import still carry their identifying headers.
 RAW_UPLOADS = "uploads/"
+START_AFRESH = "Restore into a new CXR_HOME and an empty database, before the first `cxr serve`."
 
 
 class ExactEncoder(DjangoJSONEncoder):
+    """Keeps the microseconds that Django's drops."""
+
     def default(self, o: Any) -> Any:
-        return (
-            o.isoformat() if isinstance(o, datetime) else super().default(o)
-        )  # keeps microseconds
+        return o.isoformat() if isinstance(o, datetime) else super().default(o)
 
 
 def back_up(target: Path) -> int:
     """Write the backup while the portal runs. Returns the number of stored files in it."""
     if target.exists():
         raise CxrError(f"{target} exists already. Choose another name.")
-    with tempfile.NamedTemporaryFile(
-        dir=target.parent, prefix=storage.DRAFT, delete=False
-    ) as draft:
-        try:
-            with zipfile.ZipFile(draft, "w", zipfile.ZIP_DEFLATED) as archive:
-                archive.writestr(KEY, settings.SECRET_KEY)
-                # Rows first: a file is stored before the row that names it.
-                _write_rows(archive)
-                files = _write_files(archive)
-            draft.flush()
-            os.fsync(draft.fileno())
-            Path(draft.name).replace(target)
-        finally:
-            Path(draft.name).unlink(missing_ok=True)
-    return files
+    with replacing(target) as draft, draft.open("xb") as file:
+        draft.chmod(0o600)
+        with zipfile.ZipFile(file, "w", zipfile.ZIP_DEFLATED) as archive:
+            archive.writestr(KEY, settings.SECRET_KEY)
+            # Rows first: a file is stored before the row that names it.
+            _write_rows(archive)
+            count = _write_files(archive)
+        file.flush()
+        os.fsync(file.fileno())
+    return count
 
 
 def restore(source: Path) -> int:
     """Fill an empty installation. A restore that fails leaves its database empty."""
     installation.migrate()
-    if User.objects.exists() or Project.objects.exists():
-        raise CxrError(
-            "This installation is in use. Restore into a new CXR_HOME and an empty database, "
-            "before the first `cxr serve`."
-        )
+    if installation.is_in_use():
+        raise CxrError(f"This installation is in use. {START_AFRESH}")
     try:
         with zipfile.ZipFile(source) as archive, tempfile.TemporaryDirectory() as folder:
-            key = archive.read(KEY).decode()
-            if (os.environ.get("CXR_SECRET_KEY") or key) != key:
-                raise CxrError(f"Set CXR_SECRET_KEY to the backup's own key, its {KEY} file.")
-            names = [name for name in archive.namelist() if name.startswith(FILES)]
+            rows = archive.extract(ROWS, folder)
+            _adopt_key(archive.read(KEY).decode().strip())
+            names = [n for n in archive.namelist() if n.startswith(FILES) and not n.endswith("/")]
             for name in names:
                 with archive.open(name) as file:
                     storage.put(name.removeprefix(FILES), file)
-            call_command("loaddata", archive.extract(ROWS, folder), verbosity=0)
-    except (zipfile.BadZipFile, KeyError) as error:
-        raise CxrError(f"{source} is not a whole cxrlab backup ({error}).") from None
-    if not os.environ.get("CXR_SECRET_KEY"):
-        (settings.CXR_HOME / KEY).write_text(key)
+            call_command("loaddata", rows, verbosity=0)
+    except (zipfile.BadZipFile, zlib.error, EOFError, KeyError, SuspiciousFileOperation) as error:
+        raise CxrError(
+            f"{source} is not a whole cxrlab backup ({error}). "
+            "Give the zip as `cxr admin backup` wrote it."
+        ) from None
+    except (DeserializationError, IntegrityError):
+        raise CxrError(
+            f"The rows in {source} do not fit this version of cxrlab. "
+            "Restore it with the version that wrote it, then upgrade."
+        ) from None
     return len(names)
+
+
+def _adopt_key(key: str) -> None:
+    if key == settings.SECRET_KEY:
+        return
+    if os.environ.get("CXR_SECRET_KEY"):
+        raise CxrError(f"Set CXR_SECRET_KEY to the backup's own key, its {KEY} file.")
+    if any(storage.keys("")):  # their owner's database is elsewhere, and needs both files and key
+        raise CxrError(f"The storage holds another installation's files. {START_AFRESH}")
+    KeyCheck.objects.all().delete()
+    (settings.CXR_HOME / KEY).write_text(key)
 
 
 def _write_rows(archive: zipfile.ZipFile) -> None:

@@ -1,7 +1,6 @@
 """The portal's `cxr` commands. Django is imported only once one of them runs."""
 
 import os
-import sys
 from typing import Annotated
 
 import typer
@@ -13,6 +12,8 @@ __all__ = ["admin", "listen", "serve", "worker"]
 
 def setup() -> None:
     os.environ["DJANGO_SETTINGS_MODULE"] = "portal.settings"
+    # A CXR_HOME that the user made may be open to others. What is written there must not be.
+    os.umask(0o077)
     import django
 
     django.setup()
@@ -22,7 +23,10 @@ def manage(argv: list[str]) -> None:
     setup()
     from django.core.management import execute_from_command_line
 
-    execute_from_command_line(argv)
+    from portal.installation import explaining_database_errors
+
+    with explaining_database_errors():
+        execute_from_command_line(argv)
 
 
 def serve(
@@ -61,7 +65,7 @@ def worker(
 
 def admin(context: typer.Context) -> None:
     """Run a management command, such as backup, restore or changepassword. `help` lists them."""
-    manage([sys.argv[0], *context.args])
+    manage(["cxr admin", *context.args])
 
 
 admin.context_settings = {  # type: ignore[attr-defined]

@@ -1,12 +1,16 @@
 """Turns the environment's few variables into Django settings."""
 
+import logging
+import math
 import os
+import re
 import secrets
 import tempfile
 from contextlib import suppress
 from pathlib import Path
 from typing import Any
 from urllib.parse import parse_qsl, unquote, urlsplit
+from zoneinfo import ZoneInfo
 
 import environ
 from platformdirs import user_data_path
@@ -18,6 +22,32 @@ def home() -> Path:
     folder = Path(os.environ.get("CXR_HOME") or user_data_path("cxrlab")).expanduser().resolve()
     folder.mkdir(mode=0o700, parents=True, exist_ok=True)
     return folder
+
+
+def positive(name: str, default: float) -> float:
+    with suppress(ValueError):
+        if 0 < (number := float(os.environ.get(name) or default)) < math.inf:
+            return number
+    raise CxrError(f"{name} must be a number above 0, such as {default}.")
+
+
+def log_level(name: str) -> str:
+    if name.upper() not in logging.getLevelNamesMapping():
+        raise CxrError("CXR_LOG_LEVEL must be DEBUG, INFO, WARNING or ERROR.")
+    return name.upper()
+
+
+def time_zone(name: str) -> str:
+    try:
+        return ZoneInfo(name).key
+    except (KeyError, ValueError, OSError):
+        raise CxrError("CXR_TIME_ZONE must look like Europe/Lisbon or UTC.") from None
+
+
+def public_url(url: str) -> str:
+    if url and not re.fullmatch(r"https?://[^/\s]+/?", url):
+        raise CxrError("CXR_PUBLIC_URL must look like https://cxr.example.org, with no path.")
+    return url.rstrip("/").lower()
 
 
 def secret_key(file: Path) -> str:
@@ -54,7 +84,8 @@ def database(url: str, default: Path) -> dict[str, Any]:
 
 def storage(url: str, default: Path) -> dict[str, Any]:
     parts = urlsplit(url)
-    if parts.scheme in ("", "file"):
+    # In file://data/cxr, "data" is a host. Taking only the path would put the files in /cxr.
+    if not url or url.startswith(("/", "file:///")):
         options: dict[str, Any] = {"location": unquote(parts.path) or str(default)}
         return {"BACKEND": "portal.storage.AtomicFileStorage", "OPTIONS": options}
     if parts.scheme != "s3" or not parts.hostname:

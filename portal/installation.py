@@ -8,12 +8,12 @@ from contextlib import contextmanager
 from django.conf import settings
 from django.contrib.auth.models import User
 from django.core.management import call_command
-from django.db import OperationalError, connection
+from django.db import OperationalError, ProgrammingError, connection
 from django.db.migrations.executor import MigrationExecutor
 from django.utils.crypto import salted_hmac
 
 from cxrcore.errors import CxrError
-from portal.accounts.models import KeyCheck
+from portal.accounts.models import KeyCheck, Project
 
 ADVISORY_LOCK = int.from_bytes(b"cxrlab")
 
@@ -33,14 +33,26 @@ def prepare() -> None:
 
 
 def migrate() -> None:
+    with explaining_database_errors(), _alone():
+        executor = MigrationExecutor(connection)
+        if executor.migration_plan(executor.loader.graph.leaf_nodes()):
+            call_command("migrate", verbosity=0, skip_checks=True)
+
+
+@contextmanager
+def explaining_database_errors() -> Iterator[None]:
     try:
-        with _alone():
-            executor = MigrationExecutor(connection)
-            if executor.migration_plan(executor.loader.graph.leaf_nodes()):
-                call_command("migrate", verbosity=0, skip_checks=True)
-    except OperationalError as error:
+        yield
+    except (OperationalError, ProgrammingError) as error:
         cause = str(error).partition("\n")[0]
-        raise CxrError(f"The database cannot be used: {cause}. Check DATABASE_URL.") from None
+        raise CxrError(
+            f"The database cannot be used: {cause}. Check that CXR_HOME ({settings.CXR_HOME}) "
+            "and DATABASE_URL are those that `cxr serve` runs with."
+        ) from None
+
+
+def is_in_use() -> bool:
+    return User.objects.exists() or Project.objects.exists()
 
 
 def key_digest() -> str:

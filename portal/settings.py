@@ -5,13 +5,8 @@ from importlib.util import find_spec
 from pathlib import Path
 from urllib.parse import urlsplit
 
-import environ
-
 import cxrcore
 from portal import environment
-
-env = environ.Env()
-PORTAL = Path(__file__).parent
 
 CXR_HOME = environment.home()
 # Both belong to this machine alone, and may be emptied while nothing runs.
@@ -21,7 +16,7 @@ os.environ.setdefault("CXR_CACHE", str(CACHE_DIR / "training"))
 # The only folders on the server that a web user may name.
 SERVER_FOLDERS = [
     Path(folder).expanduser().resolve()
-    for folder in env.str("CXR_SERVER_FOLDERS", str(CXR_HOME / "incoming")).split(os.pathsep)
+    for folder in os.environ.get("CXR_SERVER_FOLDERS", str(CXR_HOME / "incoming")).split(os.pathsep)
     if folder
 ]
 
@@ -40,7 +35,7 @@ CELERY_BROKER_URL = (
     os.environ.get("CELERY_BROKER_URL") or f"sqla+sqlite:///{CXR_HOME / 'broker.sqlite3'}"
 )
 # A job or worker that has been silent for this many seconds is taken for dead.
-JOB_TIMEOUT = env.float("CXR_JOB_TIMEOUT", 60)
+JOB_TIMEOUT = environment.positive("CXR_JOB_TIMEOUT", 60)
 # Functions that workers call every hour.
 HOUSEKEEPING = [
     "portal.datasets.services.housekeeping:tidy",
@@ -103,7 +98,7 @@ TEMPLATES = [
 ]
 FORM_RENDERER = "portal.pages.FormRenderer"
 USE_I18N = False
-TIME_ZONE = env.str("CXR_TIME_ZONE", "UTC")
+TIME_ZONE = environment.time_zone(os.environ.get("CXR_TIME_ZONE") or "UTC")
 
 # Static files are served from where they are installed, so there is nothing to collect.
 STATIC_URL = "/static/"
@@ -116,7 +111,7 @@ STATICFILES_DIRS = [
 WHITENOISE_USE_FINDERS = True
 WHITENOISE_ALLOW_ALL_ORIGINS = False
 
-MAX_UPLOAD_BYTES = int(env.float("CXR_MAX_UPLOAD_GB", 50) * 2**30)
+MAX_UPLOAD_BYTES = int(environment.positive("CXR_MAX_UPLOAD_GB", 50) * 2**30)
 MAX_REQUEST_BYTES = min(MAX_UPLOAD_BYTES, 4 * 2**30)
 DATA_UPLOAD_MAX_NUMBER_FILES = 10_000
 DATA_UPLOAD_MAX_NUMBER_FIELDS = 20_000
@@ -135,7 +130,7 @@ SESSION_COOKIE_NAME = "cxr_session"
 CSRF_COOKIE_NAME = "cxr_csrf"
 
 ALLOWED_HOSTS = ["localhost", "127.0.0.1", "[::1]"]
-PUBLIC_URL = env.str("CXR_PUBLIC_URL", "").rstrip("/")
+PUBLIC_URL = environment.public_url(os.environ.get("CXR_PUBLIC_URL", ""))
 if PUBLIC_URL:
     ALLOWED_HOSTS.append(urlsplit(PUBLIC_URL).hostname or "")
     CSRF_TRUSTED_ORIGINS = [PUBLIC_URL]
@@ -145,7 +140,8 @@ if PUBLIC_URL.startswith("https://"):
     SECURE_HSTS_SECONDS = 365 * 24 * 3600
     SECURE_HSTS_INCLUDE_SUBDOMAINS = SECURE_HSTS_PRELOAD = True
 # The one address whose X-Forwarded-For and X-Forwarded-Proto headers are believed.
-TRUSTED_PROXY = env.str("CXR_TRUSTED_PROXY", "127.0.0.1" if PUBLIC_URL.startswith("https") else "")
+_local_proxy = "127.0.0.1" if PUBLIC_URL.startswith("https://") else ""
+TRUSTED_PROXY = os.environ.get("CXR_TRUSTED_PROXY") or _local_proxy
 METRICS_TOKEN = os.environ.get("CXR_METRICS_TOKEN", "")
 
 REST_FRAMEWORK = {
@@ -171,7 +167,7 @@ LOGGING = {
     "handlers": {"console": {"class": "logging.StreamHandler", "formatter": "line"}},
     "root": {"handlers": ["console"], "level": "WARNING"},
     "loggers": {
-        "portal": {"level": env.str("CXR_LOG_LEVEL", "INFO")},
+        "portal": {"level": environment.log_level(os.environ.get("CXR_LOG_LEVEL") or "INFO")},
         "django.request": {"level": "ERROR"},
         "waitress.queue": {"level": "ERROR"},
     },

@@ -83,11 +83,14 @@ def test_a_restore_refuses_an_installation_in_use(project, tmp_path):
         backup.restore(tmp_path / "backup.zip")
 
 
-def test_a_restore_refuses_half_a_backup_and_another_key(transactional_db, tmp_path, monkeypatch):
+def test_a_restore_refuses_half_a_backup_and_another_key(
+    transactional_db, tmp_path, monkeypatch, settings
+):
     backup.back_up(file := tmp_path / "backup.zip")
     (half := tmp_path / "half.zip").write_bytes(file.read_bytes()[:100])
     with pytest.raises(CxrError, match="not a whole cxrlab backup"):
         backup.restore(half)
+    settings.SECRET_KEY = "another key"
     monkeypatch.setenv("CXR_SECRET_KEY", "another key")
     with pytest.raises(CxrError, match="backup's own key"):
         backup.restore(file)
@@ -101,3 +104,57 @@ def test_a_new_secret_key_is_refused_until_it_is_accepted(db, settings):
     call_command("accept_secret_key")
     installation.prepare()
     assert Event.objects.get().action == "changed the secret key"
+
+
+def repacked(file, changes):
+    """The backup with some members added or replaced."""
+    with zipfile.ZipFile(file) as old:
+        members = {name: old.read(name) for name in old.namelist()} | changes
+    with zipfile.ZipFile(file, "w") as new:
+        for name, data in members.items():
+            new.writestr(name, data)
+    return file
+
+
+@pytest.fixture
+def saved(transactional_db, tmp_path):
+    """A backup of one account and one file, beside an installation that holds neither."""
+    user = User.objects.create_user("zoë")
+    storage.put("images/1/ab", b"pixels")
+    backup.back_up(file := tmp_path / "backup.zip")
+    user.delete()
+    storage.delete_folder("images")
+    return file
+
+
+def test_a_backup_that_was_unpacked_and_zipped_again_is_restored(saved, settings):
+    extras = {"files/": "", "files/images/": "", "secret.key": "their key\r\n"}
+    assert backup.restore(repacked(saved, extras)) == 1
+    assert User.objects.get().username == "zoë"
+    assert (settings.CXR_HOME / "secret.key").read_text() == "their key"
+
+
+@pytest.mark.parametrize(
+    ("changes", "cause"),
+    [
+        ({"database.jsonl": '{"model": "accounts.unknown", "fields": {}}'}, "this version"),
+        ({"files/../outside": "text"}, "not a whole"),
+    ],
+)
+def test_a_backup_that_cannot_be_restored_says_why_and_adds_no_row(saved, changes, cause):
+    with pytest.raises(CxrError, match=cause):
+        backup.restore(repacked(saved, changes))
+    assert not User.objects.exists()
+
+
+def test_a_restore_spares_the_files_and_the_key_of_another_installation(saved, settings):
+    storage.put("images/1/ab", b"ours")
+    with pytest.raises(CxrError, match="another installation's files"):
+        backup.restore(repacked(saved, {"secret.key": "their key"}))
+    assert storage.StoredFile("images/1/ab").read_bytes() == b"ours"
+    assert not (settings.CXR_HOME / "secret.key").exists()
+
+
+def test_an_installation_that_was_never_used_is_not_mistaken_for_the_one_to_save(db, tmp_path):
+    with pytest.raises(CxrError, match="nothing to back up"):
+        call_command("backup", tmp_path / "backup.zip")

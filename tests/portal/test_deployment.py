@@ -1,6 +1,7 @@
 import http.client
 import json
 import os
+import runpy
 import socket
 import subprocess
 from urllib.parse import urlsplit
@@ -49,11 +50,32 @@ def test_a_busy_port_is_named_before_anything_is_set_up(installation):
 
 
 @pytest.mark.parametrize(
-    ("parse", "url"), [(environment.database, "mysql://a@b/c"), (environment.storage, "ftp://a")]
+    ("name", "value"),
+    [
+        ("DATABASE_URL", "mysql://a@b/c"),
+        ("CXR_STORAGE_URL", "ftp://a"),
+        ("CXR_STORAGE_URL", "file://data/files"),
+        ("CXR_STORAGE_URL", "files"),
+        ("CXR_PUBLIC_URL", "cxr.hospital.test"),
+        ("CXR_PUBLIC_URL", "https://hospital.test/cxr"),
+        ("CXR_MAX_UPLOAD_GB", "50GB"),
+        ("CXR_JOB_TIMEOUT", "0"),
+        ("CXR_TIME_ZONE", "Lisbon"),
+        ("CXR_LOG_LEVEL", "loud"),
+    ],
 )
-def test_an_unsupported_url_is_refused_with_an_example(parse, url):
-    with pytest.raises(CxrError, match="must look like"):
-        parse(url, None)
+def test_a_wrong_setting_is_refused_by_name(name, value, monkeypatch):
+    monkeypatch.setenv(name, value)
+    with pytest.raises(CxrError, match=f"{name} must"):
+        runpy.run_path(ROOT / "portal/settings.py")
+
+
+def test_a_command_on_the_wrong_home_names_it_and_writes_nothing_that_others_can_read(installation):
+    installation.home.chmod(0o755)
+    refused = installation.admin("changepassword", "admin", check=False)
+    assert refused.stderr.startswith("Error: The database cannot be used")
+    assert str(installation.home) in refused.stderr
+    assert (installation.home / "db.sqlite3").stat().st_mode & 0o077 == 0
 
 
 def test_the_secret_key_is_private_and_stays_the_same(tmp_path):
