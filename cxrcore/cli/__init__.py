@@ -23,9 +23,8 @@ def build_app(wanted: str = "") -> typer.Typer:
     commands = entry_points(group="cxrcore.commands")
     for entry in commands.select(name=wanted) or commands:
         command = entry.load()
-        app.command(entry.name, context_settings=getattr(command, "context_settings", None))(
-            command
-        )
+        settings = getattr(command, "context_settings", None)
+        app.command(entry.name, context_settings=settings)(command)
     return app
 
 
@@ -33,4 +32,6 @@ def main() -> None:
     try:
         build_app(*sys.argv[1:2])(prog_name="cxr")
     except (CxrError, OSError) as error:
+        if isinstance(error, OSError) and error.filename:
+            sys.exit(f"Error: {error.filename2 or error.filename}: {error.strerror}.")
         sys.exit(f"Error: {error}")

@@ -9,6 +9,7 @@ import typer
 
 from cxrcore.cli.console import AsJson, Data, err, out, print_json, progress_bar
 from cxrcore.errors import CxrError
+from cxrcore.studies.wording import counted
 
 if TYPE_CHECKING:
     from cxrcore.datasets import Dataset, Survey
@@ -85,13 +86,16 @@ def export(
     with progress_bar() as show:
         exporting.export(dataset, format, folder, show)
     samples = dataset.samples
-    boxes = sum(len(sample.boxes) for sample in samples)
-    out.print(f"Wrote {len(samples):,} images and {boxes:,} boxes to {folder}")
+    boxes = counted(sum(len(sample.boxes) for sample in samples), "box", "boxes")
+    out.print(f"Wrote {counted(len(samples), 'image')} and {boxes} to {folder}")
     unboxed = sum(not exporting.suits_detectors(sample) for sample in samples)
     if unboxed and format != "csv":
-        err.print(f"{unboxed:,} have no box and are not normal, so only images.csv lists them.")
+        err.print(
+            f"Only images.csv lists the {counted(unboxed, 'image')} neither boxed nor normal."
+        )
     if dataset.skipped:
-        err.print(f"{len(dataset.skipped):,} files or rows were skipped; `cxr inspect` lists them.")
+        skipped = counted(len(dataset.skipped), "file or row", "files or rows")
+        err.print(f"Skipped {skipped}; `cxr inspect` says why.")
 
 
 def download(
@@ -145,8 +149,13 @@ def _show(summary: Mapping[str, Any]) -> None:
     for guessed in summary["guessed_tables"]:
         pairs = ", ".join(f"{field}={header}" for field, header in guessed["columns"].items())
         out.print(f"Columns of {guessed['name']}: {pairs}. Use --column to change one.")
-    counts = "{images:,} images, {patients:,} patients, {boxes:,} boxes, {duplicate_groups:,} "
-    out.print(f"{counts}duplicate groups".format(**summary))
+    counts = (
+        counted(summary["images"], "image"),
+        counted(summary["patients"], "patient"),
+        counted(summary["boxes"], "box", "boxes"),
+        counted(summary["duplicate_groups"], "duplicate group"),
+    )
+    out.print(", ".join(counts))
     headings = (Column(heading, justify="right") for heading in ("Images", "Boxes"))
     table = Table("Class", *headings, box=box.SIMPLE_HEAD)
     for label, images in summary["classes"].items():

@@ -24,11 +24,11 @@ def test_score_recomputes_a_runs_report_from_its_predictions(run, cxr, request):
 
 def test_score_prints_named_figures_and_keeps_names_as_text(cxr, tmp_path):
     (path := tmp_path / "answers.csv").write_text("truth,predicted\n[red]a,[red]a\nb,[red]a\n")
-    shown = cxr("score", path, "--html", tmp_path / "scores.html").stdout
+    shown = cxr("score", path, "--html", tmp_path / "new/scores.html").stdout
     assert "Overall accuracy        50.0%" in shown
     assert "[red]a" in shown
     assert "undefined" in shown
-    assert "Each class against the rest" in (tmp_path / "scores.html").read_text()
+    assert "Each class against the rest" in (tmp_path / "new/scores.html").read_text()
 
 
 def test_score_warns_of_patients_in_several_folds(cxr, tmp_path):
