@@ -42,12 +42,11 @@ class JobRun:
             return
         self._reported = now
         steps, seconds = progress.done - self._stage[1], now - self._stage[2]
+        steps_left = max(0, progress.total - progress.done)
         self._report(
             stage=services.storable(progress.stage),
             progress=min(1, progress.done / max(1, progress.total)),
-            seconds_left=max(0, progress.total - progress.done) * seconds / steps
-            if steps
-            else None,
+            seconds_left=steps_left * seconds / steps if steps else None,
         )
 
     def log(self, text: str) -> None:

@@ -17,7 +17,7 @@ from django.db import connection
 from django.db.models.functions import Now
 
 from portal.jobs import services, tether
-from portal.jobs.models import Job
+from portal.jobs.models import Job, State
 from portal.jobs.run import DATABASE_DOWN, OUT_OF_MEMORY, explain
 
 logger = logging.getLogger(__name__)
@@ -60,7 +60,7 @@ def _watch(job: Job, child: subprocess.Popen[bytes], stopping: threading.Event) 
             return
         try:
             if not services.owned(job).update(heartbeat=Now()):
-                if Job.objects.filter(pk=job.pk, attempt=job.attempt, state="done").exists():
+                if Job.objects.filter(pk=job.pk, attempt=job.attempt, state=State.DONE).exists():
                     with suppress(subprocess.TimeoutExpired):
                         child.wait(settings.JOB_TIMEOUT)  # it is tidying up after its last write
                 return

@@ -17,14 +17,14 @@ from portal.pages import paginate
 
 @project_view(Need.VIEW)
 def jobs(request: SignedInRequest, project: Project) -> HttpResponse:
-    page = paginate(request, project.jobs.select_related("user").defer("log", "arguments"), 30)
+    page = paginate(request, project.jobs.defer("log", "arguments"), 30)
     context = {"page": page, "jobs": page, "live": any(job.active for job in page)}
     return render(request, "jobs/jobs.html", context)
 
 
 @project_view(Need.VIEW)
 def recent(request: SignedInRequest, project: Project) -> HttpResponse:
-    latest = project.jobs.select_related("user").defer("log", "arguments")[:5]
+    latest = project.jobs.defer("log", "arguments")[:5]
     context = {"jobs": latest, "live": any(job.active for job in latest)}
     return render(request, "jobs/table.html", context)
 
