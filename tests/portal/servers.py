@@ -114,15 +114,22 @@ class S3(Server):
         identity = {"name": "test", "credentials": [keys], "actions": ["Admin", "Read", "Write"]}
         (self.folder / "s3.json").write_text(json.dumps({"identities": [identity]}))
         self.endpoint = f"http://127.0.0.1:{self.port}"
-        ports = [
+        names = [
             f"{part}.port{kind}" for part in ("master", "volume", "filer") for kind in ("", ".grpc")
         ]
+        self.ports = {name: free_port() for name in (*names, "s3.port.grpc")}
         return [
             *(weed, "server", "-dir=.", "-ip=127.0.0.1", "-ip.bind=127.0.0.1"),
             *("-master.telemetry=false", "-master.volumeSizeLimitMB=64", "-volume.max=100"),
             *("-s3", "-s3.config=s3.json", f"-s3.port={self.port}", "-s3.port.iceberg=0"),
-            *(f"-{name}={free_port()}" for name in (*ports, "s3.port.grpc")),
+            *(f"-{name}={port}" for name, port in self.ports.items()),
         ]
+
+    def stop(self):
+        super().stop()
+        for port in (self.port, *self.ports.values()):  # no option moves these out of /tmp
+            for socket in Path("/tmp").glob(f"seaweedfs-*-{port}.sock"):
+                socket.unlink()
 
     def probe(self):
         import boto3
