@@ -57,9 +57,7 @@ def measure_rows(rows: list[Row], kept: Path | None) -> dict[Row, list[Cost]]:
             for feature, interface in rows:
                 cost = cost_of((feature, interface), scale * feature.usual, inputs, site)
                 costs[feature, interface].append(cost)
-                print(
-                    f"{feature.title}, {interface}, {scale}×: {cost.seconds:.2f} s", file=sys.stderr
-                )
+                print(f"{feature.title}, {interface}, {scale}×: {cost}", file=sys.stderr)
     return costs
 
 
@@ -67,8 +65,7 @@ def markdown(costs: dict[Row, list[Cost]]) -> Iterator[str]:
     yield "| Feature | Interface | Usual input | s | CPU s | MB | Ten times: s | CPU s | MB |"
     yield "|---" * 9 + "|"
     for (feature, interface), pair in costs.items():
-        figures = (f"{c.seconds:.2f} | {c.cpu_seconds:.2f} | {c.megabytes:,.0f}" for c in pair)
-        cells = (feature.title, interface, f"{feature.usual:,} {feature.unit}", *figures)
+        cells = (feature.title, interface, f"{feature.usual:,} {feature.unit}", *map(str, pair))
         yield f"| {' | '.join(cells)} |"
 
 

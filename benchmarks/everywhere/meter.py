@@ -18,6 +18,9 @@ class Cost(NamedTuple):
     cpu_seconds: float
     megabytes: float  # resident, at the peak
 
+    def __str__(self) -> str:
+        return f"{self.seconds:.2f} | {self.cpu_seconds:.2f} | {self.megabytes:,.0f}"
+
 
 def measure(work: Work, process: psutil.Process) -> Cost:
     family = _family(process)
