@@ -36,6 +36,7 @@ from portal.jobs.models import Worker
 ROWS, KEY, FILES = "database.jsonl", "secret.key", "files/"
 # Uploads that wait for their import still carry their identifying headers.
 RAW_UPLOADS = "uploads/"
+ENCRYPTED = 1  # among a zip member's flags
 START_AFRESH = "Restore into a new CXR_HOME and an empty database, before the first `cxr serve`."
 
 
@@ -69,6 +70,10 @@ def restore(source: Path) -> int:
         raise CxrError(f"This installation is in use. {START_AFRESH}")
     try:
         with zipfile.ZipFile(source) as archive, tempfile.TemporaryDirectory() as folder:
+            if any(member.flag_bits & ENCRYPTED for member in archive.infolist()):
+                raise zipfile.BadZipFile("it has been given a password")
+            if not archive.getinfo(ROWS).file_size:
+                raise zipfile.BadZipFile("it holds no rows")
             rows = archive.extract(ROWS, folder)
             _adopt_key(archive.read(KEY).decode().strip())
             names = [n for n in archive.namelist() if n.startswith(FILES) and not n.endswith("/")]

@@ -83,17 +83,14 @@ def test_a_restore_refuses_an_installation_in_use(project, tmp_path):
         backup.restore(tmp_path / "backup.zip")
 
 
-def test_a_restore_refuses_half_a_backup_and_another_key(
-    transactional_db, tmp_path, monkeypatch, settings
-):
-    backup.back_up(file := tmp_path / "backup.zip")
-    (half := tmp_path / "half.zip").write_bytes(file.read_bytes()[:100])
+def test_a_restore_refuses_half_a_backup_and_another_key(saved, tmp_path, monkeypatch, settings):
+    (half := tmp_path / "half.zip").write_bytes(saved.read_bytes()[:100])
     with pytest.raises(CxrError, match="not a whole cxrlab backup"):
         backup.restore(half)
     settings.SECRET_KEY = "another key"
     monkeypatch.setenv("CXR_SECRET_KEY", "another key")
     with pytest.raises(CxrError, match="backup's own key"):
-        backup.restore(file)
+        backup.restore(saved)
 
 
 def test_a_new_secret_key_is_refused_until_it_is_accepted(db, settings):
@@ -138,6 +135,7 @@ def test_a_backup_that_was_unpacked_and_zipped_again_is_restored(saved, settings
     ("changes", "cause"),
     [
         ({"database.jsonl": '{"model": "accounts.unknown", "fields": {}}'}, "this version"),
+        ({"database.jsonl": ""}, "no rows"),
         ({"files/../outside": "text"}, "not a whole"),
     ],
 )
@@ -145,6 +143,14 @@ def test_a_backup_that_cannot_be_restored_says_why_and_adds_no_row(saved, change
     with pytest.raises(CxrError, match=cause):
         backup.restore(repacked(saved, changes))
     assert not User.objects.exists()
+
+
+def test_a_backup_that_was_given_a_password_is_refused_for_that(saved):
+    with zipfile.ZipFile(saved, "a") as archive:
+        archive.writestr("files/locked", "")
+        archive.getinfo("files/locked").flag_bits |= backup.ENCRYPTED
+    with pytest.raises(CxrError, match="password"):
+        backup.restore(saved)
 
 
 def test_a_restore_spares_the_files_and_the_key_of_another_installation(saved, settings):
