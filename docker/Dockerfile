@@ -9,7 +9,7 @@ RUN python -m venv /opt/cxrlab
 WORKDIR /source
 COPY requirements.txt .
 RUN pip install --index-url "https://download.pytorch.org/whl/${TORCH}" \
-    $(grep -E '^torch(vision)?==' requirements.txt | cut -d' ' -f1)
+    $(grep -E '^torch(vision)?==' requirements.txt)
 COPY . .
 RUN pip install --constraint requirements.txt .
 
