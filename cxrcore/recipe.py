@@ -9,6 +9,19 @@ Split = Literal["patient", "image", "source"]
 Augmentation = Literal["none", "shift", "acquisition", "light", "strong", "paper-a", "paper-b"]
 # How many variants of each image make an epoch, where a paper fixes it.
 PAPER_VARIANTS = {"paper-a": 22, "paper-b": 5}
+# How paper B trains its detector, and so also its baselines.
+PAPER_B_SCHEDULE = {
+    "pretrained": True,
+    "crop_margins": True,
+    "augmentation": "paper-b",
+    "class_weights": False,
+    "epochs": 250,
+    "batch_size": 16,
+    "optimizer": "sgd",
+    "learning_rate": 0.001,
+    "weight_decay": 0.0001,
+    "schedule": "step",
+}
 
 
 class Recipe(BaseModel):
@@ -82,6 +95,12 @@ class Recipe(BaseModel):
     )
 
     epochs: int = Field(default=30, ge=1, le=1000, description="Passes over the training images.")
+    min_steps: int = Field(
+        default=0,
+        ge=0,
+        le=1000,
+        description="A small dataset gets more epochs, until they make this many steps.",
+    )
     patience: int = Field(
         default=0,
         ge=0,

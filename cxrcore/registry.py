@@ -49,6 +49,8 @@ class Plugin:
         """A preset with changes, checked."""
         if preset not in self.presets:
             raise CxrError(f"{self.name} has no preset {preset!r}. Use {', '.join(self.presets)}.")
+        if "epochs" in changes:  # whoever names them means exactly so many
+            changes.setdefault("min_steps", 0)
         try:
             recipe = Recipe(
                 **{**self.presets[preset], **changes, "model": self.name, "preset": preset}

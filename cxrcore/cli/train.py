@@ -4,7 +4,7 @@ from typing import Annotated, Any
 import typer
 
 from cxrcore.cli.console import AsJson, Data, err, out, print_json, progress_bar
-from cxrcore.cli.scoring import print_metrics
+from cxrcore.cli.results import print_metrics
 from cxrcore.errors import CxrError
 
 

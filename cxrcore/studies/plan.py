@@ -1,6 +1,7 @@
 """An experiment, frozen before any training: its images, labels, folds, recipe and versions."""
 
 import json
+import math
 import platform
 from collections.abc import Callable
 from dataclasses import asdict, dataclass, fields
@@ -81,13 +82,13 @@ def plan_study(dataset: Dataset, recipe: Recipe, external: Dataset | None = None
     )
     if task == "classification" and len(chosen.classes) < 2:
         raise CxrError(f"A classifier needs two classes or more, not only {chosen.classes[0]}.")
-    drawn = {sample.name for sample in dataset.samples if sample.boxes}
-    if any(sample.boxes and sample.name in drawn for sample in chosen.samples):
-        recipe = recipe.model_copy(update={"chest_boxes": False})  # the record says what was done
     split: dict[str, Any] = recipe.model_dump(include={"split", "validation", "seed"})
     folds = make_folds(chosen.samples, folds=recipe.folds, **split)
     if recipe.final:
         folds.append(final_fold(chosen.samples, **split))
+    # The record says what is done.
+    done = {"chest_boxes": chosen.chest_boxes, "epochs": _epochs(recipe, folds)}
+    recipe = recipe.model_copy(update=done)
     tested = select_external(external, recipe, chosen.classes) if external else None
     libraries = ("cxrlab", "torch", "timm", "numpy")
     return Study(
@@ -101,6 +102,11 @@ def plan_study(dataset: Dataset, recipe: Recipe, external: Dataset | None = None
         external=tuple(tested.samples if tested else ()),
         versions={"python": platform.python_version(), **{n: version(n) for n in libraries}},
     )
+
+
+def _epochs(recipe: Recipe, folds: list[Fold]) -> int:
+    images = min(len(fold.train) for fold in folds) * PAPER_VARIANTS.get(recipe.augmentation, 1)
+    return max(recipe.epochs, math.ceil(recipe.min_steps / max(1, images // recipe.batch_size)))
 
 
 def estimate_seconds(study: Study) -> float:

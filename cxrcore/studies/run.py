@@ -63,13 +63,11 @@ def run_fold(study: Study, number: int, folder: Path, on_progress: OnProgress = 
         folder / CHECKPOINT,
         on_progress,
     )
-    if study.recipe.chest_boxes:  # they locate nothing, so hitting them must not be scored
-        answers = [found._replace(boxes=[]) for found in answers]
     predictions = _predictions(samples, fold, tested, answers)
     inside, outside = predictions[: len(fold.test)], predictions[len(fold.test) :]
     for name, part in ((PREDICTIONS, inside), (EXTERNAL, outside)):
         if part:
-            write_predictions(to_table(part), folder / name)
+            write_predictions(to_table(part, chest_boxes=study.recipe.chest_boxes), folder / name)
     write_card(folder, card)
     (folder / CHECKPOINT).unlink(missing_ok=True)
 
@@ -78,23 +76,19 @@ def finish_study(
     study: Study,
     predictions: pd.DataFrame | None,
     external: pd.DataFrame | None,
-    final: Path | None,
+    bundles: Sequence[Path] = (),
     on_progress: OnProgress = silent,
     audit: dict[str, Any] | None = None,
 ) -> dict[str, Any]:
-    """The report. Its results, audit and limits also go on the final model's card."""
+    """The report. Its results, audit and limits also go on the bundles' cards."""
     if audit is None:
         audit = auditing.audit(study.samples, study.test_folds or None, on_progress)
     report = build_report(study, predictions, audit, external)
-    if final:
-        _stamp(final, report)
-    return report
-
-
-def _stamp(bundle: Path, report: dict[str, Any]) -> None:
     results = card_results(report)
     findings = {"results": results, "audit": report["audit"], "limits": tuple(report["limits"])}
-    write_card(bundle, read_card(bundle).model_copy(update=findings))
+    for bundle in bundles:
+        write_card(bundle, read_card(bundle).model_copy(update=findings))
+    return report
 
 
 def run_study(study: Study, out: Path | str, on_progress: OnProgress = silent) -> dict[str, Any]:
@@ -143,9 +137,7 @@ def _run(study: Study, out: Path, on_progress: OnProgress) -> dict[str, Any]:
         title = f"Fold {fold.number} of {len(study.test_folds)}" if fold.number else "Final model"
         run_fold(study, fold.number, folder, _titled(title, on_progress))
     predictions, external = (_pool(folders, out / name) for name in (PREDICTIONS, EXTERNAL))
-    report = finish_study(study, predictions, external, None, on_progress)
-    for folder in folders:
-        _stamp(folder, report)
+    report = finish_study(study, predictions, external, folders, on_progress)
     with replacing(out / "report.json") as draft:
         draft.write_text(json.dumps(report, indent=2, allow_nan=False))
     with replacing(out / "report.html") as draft:

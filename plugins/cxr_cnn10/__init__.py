@@ -21,6 +21,7 @@ plugin = Plugin(
         "default": {
             "image_size": 128,
             "epochs": 30,
+            "min_steps": 300,
             "learning_rate": 2e-3,
             "weight_decay": 0.05,
             "schedule": "one-cycle",

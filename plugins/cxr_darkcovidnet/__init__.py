@@ -17,6 +17,7 @@ _PRESETS: dict[str, dict[str, object]] = {
     "default": {
         "image_size": 224,
         "epochs": 30,
+        "min_steps": 300,
         "learning_rate": 2e-3,
         "weight_decay": 0.1,
         "schedule": "one-cycle",

@@ -1,5 +1,6 @@
 """Our default models: light heads on a timm backbone."""
 
+from cxrcore.recipe import PAPER_B_SCHEDULE
 from cxrcore.registry import Plugin
 
 _FROZEN = {
@@ -11,6 +12,7 @@ _FROZEN = {
 _DETECTOR = {
     **_FROZEN,
     "equalise": True,
+    "min_steps": 200,
     "batch_size": 24,
     "learning_rate": 6e-3,
     "weight_decay": 0.1,
@@ -26,18 +28,10 @@ timm_classifier = Plugin(
     presets={
         # Paper B's baselines. Its others are mobilenetv2_100.ra_in1k and vgg16.tv_in1k.
         "paper": {
+            **PAPER_B_SCHEDULE,
             "backbone": "resnet50.a1_in1k",
-            "pretrained": True,
             "image_size": 224,
-            "augmentation": "paper-b",
-            "crop_margins": True,
-            "epochs": 250,
             "patience": 25,
-            "batch_size": 16,
-            "optimizer": "sgd",
-            "weight_decay": 1e-4,
-            "schedule": "step",
-            "class_weights": False,
         },
         "default": {
             **_FROZEN,

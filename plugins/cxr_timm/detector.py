@@ -44,9 +44,8 @@ class Detector(Network):
         self.stem = features if recipe.freeze else None
         self.body: nn.Module = nn.Identity() if recipe.freeze else features
         self.reduce = nn.Sequential(
-            nn.BatchNorm2d(channels).requires_grad_(
-                False
-            ),  # spares a gradient as large as the input
+            # Fixed, which spares a gradient as large as the input.
+            nn.BatchNorm2d(channels).requires_grad_(False),
             nn.Dropout2d(0.3 if recipe.freeze else 0),
             nn.Conv2d(channels, WIDTH, 1, bias=False),
             nn.BatchNorm2d(WIDTH),
@@ -98,9 +97,8 @@ class Detector(Network):
         misfit = distance_box_iou_loss(boxes[rows], truth.expand(-1, logits.shape[1], -1))
         misplaced = -logits[rows].log_softmax(1)
         lesions = (shares * (2 * misfit + 0.3 * misplaced)).sum(1)
-        return presence + (lesions * targets.class_weights[targets.box_labels]).sum() / max(
-            len(rows), 1
-        )
+        lesions = lesions * targets.class_weights[targets.box_labels]
+        return presence + lesions.sum() / max(len(lesions), 1)
 
     def decode(self, outputs: Cells) -> Tensor:
         voters = min(VOTERS, int(outputs.logits.shape[-1]))

@@ -32,6 +32,7 @@ plugin = Plugin(
             "equalise": True,
             "class_weights": False,
             "epochs": 10,
+            "min_steps": 200,
             "batch_size": 24,
             "learning_rate": 0.006,
             "weight_decay": 0.1,

@@ -1,5 +1,6 @@
 """Paper B's YOLOv3, and Ultralytics' other detectors."""
 
+from cxrcore.recipe import PAPER_B_SCHEDULE
 from cxrcore.registry import Claim, Plugin
 
 _DEFAULT = {
@@ -23,22 +24,13 @@ plugin = Plugin(
     min_confidence=0.5,
     presets={
         "paper": {
+            **PAPER_B_SCHEDULE,
             "backbone": "darknet53",
             "head": "anchor",
-            "pretrained": True,
             "image_size": 416,
-            "crop_margins": True,
             "chest_boxes": True,
-            "augmentation": "paper-b",
-            "class_weights": False,
-            "epochs": 250,
-            "batch_size": 16,
-            "optimizer": "sgd",
-            "learning_rate": 0.001,
-            "weight_decay": 0.0001,
-            "schedule": "step",
         },
-        "default": _DEFAULT,
+        "default": {**_DEFAULT, "min_steps": 300},
         "smoke": {
             **_DEFAULT,
             "backbone": "darknet53-tiny",

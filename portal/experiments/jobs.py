@@ -110,7 +110,7 @@ def write_report(run: JobRun, experiment_id: int) -> None:
     audited = alike.exclude(results=None).first()
     audit = load_report(audited.results)["audit"] if audited and audited.results else None
     report = finish_study(
-        study, predictions, external, run.folder if final else None, run.progress, audit
+        study, predictions, external, [run.folder] if final else [], run.progress, audit
     )
 
     results = put_results(experiment.project, report, predictions, external)

@@ -77,3 +77,12 @@ def test_batch_norm_starts_from_the_data_so_that_a_short_run_can_predict(dataset
     trainer.train_epoch(0)
     edges = trainer.network.model.layers[0][1].running_var[2:]
     assert edges.max() < 0.2  # five steps alone would leave it above 0.59
+
+
+def test_a_small_dataset_gets_more_epochs_unless_they_were_named(dataset):
+    plugin = get_plugin("timm-detector")
+    study = plan_study(dataset, plugin.recipe(folds=2, chest_boxes=True))
+    batches = max(1, min(len(fold.train) for fold in study.folds) // study.recipe.batch_size)
+    assert study.recipe.epochs * batches >= plugin.recipe().min_steps > 8 * batches
+    named = plugin.recipe(folds=2, chest_boxes=True, epochs=3)
+    assert plan_study(dataset, named).recipe.epochs == 3
