@@ -86,7 +86,7 @@ CATALOGUE = {
         ),
     ),
     "kermany": PublicSet(
-        "Kermany: children's pneumonia and normal",
+        "Kermany: children's bacterial and viral pneumonia, and normal",
         "Kermany et al. 2018, from one hospital, as a third party's 224 px copies.",
         "CC BY 4.0.",
         Repository(

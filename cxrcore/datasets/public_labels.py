@@ -9,13 +9,14 @@ import numpy as np
 import pandas as pd
 
 from cxrcore.datasets.files import list_files
-from cxrcore.datasets.formats.folders import patient_in
+from cxrcore.datasets.formats.folders import patient_in, split_in
 from cxrcore.datasets.formats.recognise import inflate
 from cxrcore.datasets.matching import Matcher
 from cxrcore.imaging import ImageError, ImageFile, read_file, read_radiograph
 from cxrcore.tables import numbers, read_table, write_table
 
 SMALLEST_LESION = 0.002  # of the image's area
+_KERMANY = {"normal": "normal", "bacteria": "bacterial", "virus": "viral"}
 
 Files = Mapping[str, ImageFile]
 
@@ -38,6 +39,15 @@ def _darkcovidnet(folder: Path, files: Files) -> None:
         for source in ["nih" if patient_in(name) else "cohen"]
     ]
     _save(folder / "labels.csv", rows, "image patient label source")
+
+
+def _kermany(folder: Path, files: Files) -> None:
+    """The folders say only pneumonia. The file names say which kind."""
+    rows: list[tuple[object, ...]] = []
+    for name in list_files(folder).images:
+        kind = re.search("normal|bacteria|virus", name.lower())
+        rows.append((name, patient_in(name), _KERMANY[kind[0]] if kind else "", split_in(name)))
+    _save(folder / "labels.csv", rows, "image patient label split")
 
 
 def _nih_boxes(folder: Path, files: Files) -> None:
@@ -86,6 +96,7 @@ def _paste(masks: pd.DataFrame, files: Files, shape: tuple[int, ...]) -> np.ndar
 
 LABELLERS: dict[str, Callable[[Path, Files], None]] = {
     "darkcovidnet": _darkcovidnet,
+    "kermany": _kermany,
     "nih-boxes": _nih_boxes,
     "covid-lesions": _covid_lesions,
 }

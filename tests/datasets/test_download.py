@@ -86,6 +86,15 @@ def test_covid_lesions_are_boxed_from_masks(host, tmp_path):
     assert boxes(sample) == [("COVID-19", 40, 5, 55, 20)]
 
 
+def test_kermanys_pneumonia_is_told_apart_by_its_file_names(host, tmp_path):
+    names = [f"dataset/train/PNEUMONIA/person1_{kind}_6.jpeg" for kind in ("bacteria", "virus")]
+    found = read(download("kermany", tmp_path / "out", base_url=host("kermany", names)))[0]
+    assert [(*one.labels, one.patient, one.split) for one in found.values()] == [
+        ("bacterial", "out/person1", "train"),
+        ("viral", "out/person1", "train"),
+    ]
+
+
 def test_the_command_shows_terms_before_fetching(host, tmp_path, cxr, monkeypatch):
     url = host("kermany", ["dataset/test/NORMAL/IM-0001-0001.jpeg"])
     command = ["download", "kermany", "--out", tmp_path / "out", "--mirror", url]
@@ -96,7 +105,7 @@ def test_the_command_shows_terms_before_fetching(host, tmp_path, cxr, monkeypatc
     assert not (tmp_path / "out").exists()
     assert cxr(*command, "--yes").exit_code == 0
     [sample] = read(tmp_path / "out")[0].values()
-    assert (sample.labels, sample.split) == (("NORMAL",), "test")
+    assert (sample.labels, sample.split) == (("normal",), "test")
 
 
 @pytest.mark.parametrize(
