@@ -155,6 +155,7 @@ def _curves(report: Report) -> Named:
             line("Specificity", NEUTRAL, {"x": x, "y": specificity}, dash="dash"),
         ]
         data += [trace | {"visible": at == 0} for trace in pair]
+    # One pair of lines shows at a time, so the legend needs no more height.
     spec = chart([], unit_axis("Threshold"), unit_axis("Sensitivity and specificity"), height=300)
     caption = "These are test images: explore here, but set a model's threshold on validation data."
     yield "threshold", Figure("Threshold", caption, spec | {"data": data})

@@ -37,7 +37,9 @@ def card_sections(report: Report) -> dict[str, dict[str, str]]:
         start += ", kept fixed" * recipe["freeze"]
     size = f"{counted(study['images'], 'image')} of {counted(study['patients'], 'patient')}"
     boxes = f" and {counted(study['boxes'], 'box', 'boxes')}" if study["boxes"] else ""
-    readers = counted(study["images_with_readers"], "image")
+    read = study["images_with_readers"]
+    readers = f"Readers are named for {counted(read, 'image')}." if read else "No reader is named."
+    backbone = f" on {recipe['backbone']}" if recipe["backbone"] else ""
     summary, external = study["summary"].rstrip("."), report["external"]
     return {
         "Purpose": {
@@ -53,13 +55,13 @@ def card_sections(report: Report) -> dict[str, dict[str, str]]:
             "Age": _age(study["age"]),
             "View": _counts(study["view"]) or "Not recorded.",
             "Reference standard": f"The labels{boxes} that the data held when the study began. "
-            f"Readers are named for {readers}.",
+            + readers,
             "Preprocessing": f"{', '.join(steps).capitalize()}.",
             "Split": f"{counted(tested, 'test fold')}. {_SPLITS[study['split']]} Early stopping "
             "and calibration use a validation part of the training images.",
         },
         "Model": {
-            "Network": f"{study['model']}, {recipe['preset']} preset. {summary}.",
+            "Network": f"{study['model']}{backbone}, {recipe['preset']} preset. {summary}.",
             **({"Paper": study["paper"]} if study["paper"] else {}),
             "Initialisation": f"{start}.",
             "Software": ", ".join(f"{name} {number}" for name, number in study["versions"].items()),

@@ -86,7 +86,7 @@ def score_notes(metrics: Mapping[str, Any]) -> list[str]:
     if count := metrics["split_patients"]:
         notes.append(f"Split by image: {counted(count, 'patient')} lay in several folds.")
     if count := metrics["unclear"]:
-        notes.append(f"The model marked {counted(count, 'answer')} unclear. Each counts as given.")
+        notes.append(f"The scores include {counted(count, 'close call')}, marked as unclear.")
     if absent := [name for name, own in metrics["classes"].items() if not own["support"]]:
         notes.append(f"No image shows {listed(absent, 'or')}, so some measures are undefined.")
     return notes

@@ -1,6 +1,7 @@
 """A table of results that can be shown, or saved as CSV or LaTeX."""
 
-from collections.abc import Mapping, Sequence
+import textwrap
+from collections.abc import Iterable, Iterator, Mapping, Sequence
 from dataclasses import dataclass
 from typing import Any
 
@@ -91,11 +92,8 @@ class Table:
         return write_table(frame.assign(Split="by image") if self.by_image else frame)
 
     def latex(self) -> str:
-        """Needs the booktabs package."""
-
-        def lines(rows: Sequence[Sequence[Entry]]) -> list[str]:
-            return [" & ".join(show(e).translate(_LATEX) for e in row) + r" \\" for row in rows]
-
+        """Needs the booktabs and graphicx packages. It shrinks if it is wider than the text."""
+        header = [r"\shortstack[r]{" + _latex_wrapped(name) + "}" for name in self.columns]
         alignment = "l" * self.headings + "r" * (len(self.columns) - self.headings)
         caption = f"{self.heading}. {self.caption}".translate(_LATEX)
         return "\n".join(
@@ -103,14 +101,16 @@ class Table:
                 r"\begin{table}",
                 r"\centering",
                 rf"\caption{{{caption}}}",
+                r"\medskip\setlength{\tabcolsep}{4pt}",
+                r"\resizebox{\ifdim\width>\linewidth\linewidth\else\width\fi}{!}{%",
                 rf"\begin{{tabular}}{{{alignment}}}",
                 r"\toprule",
-                *lines([self.columns]),
+                _latex_line(header),
                 r"\midrule",
-                *lines(self.rows),
-                *([r"\midrule", *lines(self.totals)] if self.totals else []),
+                *_latex_rows(self.rows),
+                *([r"\midrule", *_latex_rows(self.totals)] if self.totals else []),
                 r"\bottomrule",
-                r"\end{tabular}",
+                r"\end{tabular}}",
                 "\\end{table}\n",
             ]
         )
@@ -118,6 +118,30 @@ class Table:
 
 def show(entry: Entry) -> str:
     return f"{entry:,}" if isinstance(entry, int) else str(entry)
+
+
+def _latex_line(cells: Iterable[str]) -> str:
+    return " & ".join(cells) + r" \\"
+
+
+def _latex_wrapped(name: str) -> str:
+    lines = textwrap.wrap(name, 12, break_long_words=False)
+    return r"\\".join(line.translate(_LATEX) for line in lines)
+
+
+def _latex_value(entry: Entry) -> str:
+    if not isinstance(entry, Cell):
+        return show(entry).translate(_LATEX)
+    return r"\bfseries " * entry.flagged + entry.text.translate(_LATEX)
+
+
+def _latex_rows(rows: Sequence[Sequence[Entry]]) -> Iterator[str]:
+    """Intervals go under their values, as on the page."""
+    for row in rows:
+        yield _latex_line(map(_latex_value, row))
+        details = [e.detail.translate(_LATEX) if isinstance(e, Cell) else "" for e in row]
+        if any(details):
+            yield _latex_line(detail and rf"\scriptsize {detail}" for detail in details)
 
 
 def _parts(entry: Entry) -> dict[str, Any]:

@@ -73,13 +73,14 @@ def _audit(report: Report) -> Named:
         clear = "none found" if own["bar"] else "not known"
         rows.append([*row, "yes" if own["shortcut"] else clear])
     model = ["The model" + " (split by image)" * split_by_image(report)] if scored else []
+    alike = any("no clue" in row for row in rows)
     yield (
         "audit",
         Table(
             "AUC without the lungs",
             "How well each class is told from the rest, on unseen patients; 0.5 is chance. "
             f"A shortcut is an AUC of {audit['shortcut_auc']:.2f} or more that chance cannot "
-            "explain. “No clue” means that every image is alike in that respect.",
+            "explain." + " “No clue” means that every image is alike in that respect." * alike,
             ["Class", "Images", "Source", "File properties", "Outer rim", *model, "Shortcut"],
             rows,
         ),
@@ -96,8 +97,9 @@ def _classes(report: Report) -> Named:
         "classes",
         Table(
             "Each class against the rest",
-            f"All predictions pooled. {_INTERVALS} Macro is the mean of the classes; weighted "
-            "counts each by its images. ± is 1.96 SD over the root of the number of classes.",
+            f"All predictions pooled. {_INTERVALS} A value that every resample shares has none. "
+            "Macro is the mean of the classes; weighted counts each by its images. ± is 1.96 SD "
+            "over the root of the number of classes.",
             ["Class", "Images", *(MEASURE_NAMES[key] for key in keys)],
             [
                 [name, own["support"], *cells(own, intervals["classes"][name])]

@@ -179,3 +179,9 @@ def test_names_stay_text_in_downloads_and_undefined_is_not_zero():
     )
     assert "'=SUM(A1),undefined" in one.csv()
     assert r"{[}\textbackslash{}input\{a\}{]} 5\% & 50.0\% \\" in one.latex()
+
+
+def test_latex_puts_an_interval_under_its_value_to_fit_the_page():
+    latex = Table("T", "", ["Class", "PPV"], [["a", Cell(0.5, interval=(0.4, 0.6))]]).latex()
+    assert "a & 50.0\\% \\\\\n & \\scriptsize 40.0--60.0 \\\\" in latex
+    assert latex.count("{") == latex.count("}")
