@@ -8,7 +8,7 @@ from pathlib import Path
 
 import cv2
 
-from cxrcore.datasets.files import IMAGE_SUFFIX, new_folder
+from cxrcore.datasets.files import IMAGE_SUFFIX, SIDE_TABLE, new_folder
 from cxrcore.datasets.folds import final_fold
 from cxrcore.datasets.labels import is_no_finding
 from cxrcore.datasets.model import Dataset, Sample
@@ -27,9 +27,8 @@ def export(dataset: Dataset, format: str, folder: Path, on_progress: OnProgress 
 
     check_format(format)
     samples = dataset.samples
-    places = _yolo_places(samples) if format == "yolo" else ["images"] * len(samples)
-    if format == "voc":
-        places = ["JPEGImages"] * len(samples)
+    usual = "JPEGImages" if format == "voc" else "images"
+    places = _yolo_places(samples) if format == "yolo" else [usual] * len(samples)
     with new_folder(folder) as draft:
 
         def copy(job: tuple[Sample, str, str]) -> Sample:
@@ -43,9 +42,8 @@ def export(dataset: Dataset, format: str, folder: Path, on_progress: OnProgress 
         for sample in thread_map(copy, zip(samples, places, _stems(samples), strict=True)):
             written.append(sample)
             on_progress(Progress("Exporting", len(written), len(samples)))
-        # What box formats have no room for (patients, labels without boxes) goes beside them.
         table = label_table(written, boxes=format == "csv")
-        _write(draft / ("labels.csv" if format == "csv" else "images.csv"), table.encode())
+        _write(draft / ("labels.csv" if format == "csv" else SIDE_TABLE), table.encode())
         if format in BOX_WRITERS:
             usable = [sample for sample in written if suits_detectors(sample)]
             classes = sorted({box.label for sample in usable for box in sample.boxes})

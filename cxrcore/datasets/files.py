@@ -21,6 +21,8 @@ MAX_ZIP_FILES = 500_000
 MAX_ZIP_BYTES = 200 * 2**30
 MAX_ZIP_RATIO = 100  # radiographs shrink to a third at best
 
+SIDE_TABLE = "images.csv"  # our exports keep here what box formats have no room for: the patients
+
 IMAGE_SUFFIX = re.compile(r"\.(png|jpe?g|jfif|tiff?|webp|bmp|gif|jp2|j2k|dcm|dicom)$", re.I)
 LABEL_SUFFIX = re.compile(r"\.([ct]sv(\.gz)?|json|xml|txt|ya?ml|names|data|xlsx?|ods)$", re.I)
 _JUNK = re.compile(

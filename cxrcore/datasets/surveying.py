@@ -6,13 +6,13 @@ from dataclasses import dataclass, replace
 from pathlib import Path
 
 from cxrcore.datasets.entries import Entry, make_entry, not_frontal
-from cxrcore.datasets.files import LABEL_SUFFIX, Listing, is_zip, list_files
+from cxrcore.datasets.files import LABEL_SUFFIX, SIDE_TABLE, Listing, is_zip, list_files
 from cxrcore.datasets.formats.fields import GuessedTable
 from cxrcore.datasets.formats.folders import folder_classes, is_mask
 from cxrcore.datasets.formats.rows import LabelFile, Row, where
 from cxrcore.datasets.labels import class_key, is_familiar, spellings
 from cxrcore.datasets.matching import NOT_FOUND, Matcher
-from cxrcore.datasets.model import Skipped
+from cxrcore.datasets.model import ImageFile, Skipped
 from cxrcore.errors import CxrError
 
 
@@ -110,10 +110,13 @@ def _list(path: Path, follow_links: bool) -> tuple[Listing, bool]:
     listing = list_files(path.parent, follow_links=follow_links)
     if refused := listing.refused.get(path.name):
         raise CxrError(f"{path.name}: {refused.reason}")
+    labels: dict[str, ImageFile] = {path.name: path}
+    if path.suffix.lower() in (".json", ".yaml", ".yml") and SIDE_TABLE in listing.labels:
+        labels[SIDE_TABLE] = listing.labels[SIDE_TABLE]
     if path.suffix.lower() in (".yaml", ".yml"):  # YOLO's labels are in the files below it
         texts = {name: file for name, file in listing.labels.items() if name.endswith(".txt")}
-        return replace(listing, labels={path.name: path} | texts), False
-    return replace(listing, labels={path.name: path}), True
+        return replace(listing, labels=labels | texts), False
+    return replace(listing, labels=labels), True
 
 
 def _match(found: list[LabelFile], images: Matcher) -> tuple[dict[str, list[Row]], list[Skipped]]:

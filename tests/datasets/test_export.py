@@ -54,6 +54,14 @@ def test_export_then_import_gives_the_same(format, images, originals, tmp_path_f
     assert (content(again.samples), again.skipped) == (content(samples), ())
 
 
+@pytest.mark.parametrize(("format", "file"), [("coco", "annotations.json"), ("yolo", "data.yaml")])
+def test_an_exports_label_file_brings_its_patients(format, file, originals, tmp_path):
+    boxed = {"labels": ("Mass",), "boxes": (Box("Mass", (1, 2, 30, 40)),)}
+    samples = tuple(replace(original, **boxed) for original in originals)
+    export(Dataset(samples), format, tmp_path)
+    assert content(read_dataset(tmp_path / file).samples) == content(samples)
+
+
 def test_csv_keeps_readers_and_facts(originals, tmp_path):
     facts = {"view": "PA", "sex": "F", "age": 61.5, "split": "test", "labels": ("Mass",)}
     facts["reads"] = Read("R1", ("Mass",)), Read("R2", ("No finding",))

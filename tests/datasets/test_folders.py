@@ -122,3 +122,16 @@ def test_a_patients_folder_keeps_their_images_together(tmp_path):
     samples, _ = read(write(tmp_path, names))
     assert labels(samples) == {"a": ("A",), "b": ("A",), "c": ("B",)}
     assert samples["a"].patient == samples["b"].patient != samples["c"].patient
+
+
+@pytest.mark.parametrize(
+    "names",
+    [
+        "set/train/A/a.png set/test/Normal/b.png set/train/c.png",
+        "set/train/A/a.png set/test/Normal/b.png set/c.png",
+        "north/A/a.png north/Normal/b.png south/A/d.png south/Normal/e.png c.png",
+    ],
+)
+def test_folders_around_classes_are_no_class(tmp_path, names):
+    found = labels(read(write(tmp_path, names))[0])
+    assert [found[stem] for stem in "abc"] == [("A",), ("Normal",), ()]

@@ -229,6 +229,7 @@ def test_an_unknown_table_is_mapped_by_the_user(tmp_path):
     [
         ("t.csv", "image,label\na,A".encode("utf-16"), "UTF-8"),
         ("t.xlsx", b"PK", "CSV"),
+        ("labels.txt", "a.png covid", "no header"),
         ("t.csv", "image,label\nelse.png,A", "else.png.*not found"),
         ("t.csv", "image,label,x_min,y_min\na,A,1,2", "four columns"),
     ],
@@ -249,6 +250,7 @@ WHO = "file,subject\na.png,Müller\nb.png,Müller\n"
         ("who.csv", WHO.replace("a.png", '"a.png')),
         ("who.csv.gz", gzip.compress(WHO.encode())[:-9]),
         ("who.xlsx", b"PK"),
+        ("who.csv", "a.png,7\nb.png,7\n"),
     ],
 )
 def test_an_unreadable_table_stops_an_import_that_lacks_patients(tmp_path, name, content):
@@ -270,6 +272,7 @@ def test_files_that_cannot_hide_patients_stop_nothing(tmp_path):
     [
         {"who.csv": "Bild;Patient\na;P7\nb;p7\n"} | FORMATS["COCO"],
         {"who.csv": "image,patient,label,x_min\na,7,A,1\nb,7,B,1\n"},
+        {"who.csv": "Datei;Case;Patienten-ID\na;1;7\nb;2;7\n"},
         {"who.csv": "file,patient,x_min\na,7,1\nb,7,1\n"},
     ],
 )

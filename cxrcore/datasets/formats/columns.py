@@ -12,6 +12,10 @@ from cxrcore.errors import CxrError
 from cxrcore.tables import header_key, numbers
 
 _FACTS = ("patient", "study", "source", "view", "modality", "sex", "age", "split")
+_PATIENT = re.compile(
+    r"(anon\w*|id)?(pa[tcz]ient(en|e)?|pat|pt|subject|subj|participant|person)"
+    r"(u?id|nr|no|num|number|nummer|code|key)?"
+)
 _BOX = ("x_min", "y_min", "x_max", "y_max", "width", "height")
 
 
@@ -21,6 +25,10 @@ def guess_columns(headers: Iterable[str]) -> dict[str, str]:
     for field, names in HEADERS.items():
         if key := next((name for name in names if name in free), None):
             columns[field] = free.pop(key)
+    # A case may be one visit, so it stands for the patient only if nothing else does.
+    others = [*filter(_PATIENT.fullmatch, free), *(k for k in ("caseid", "case") if k in free)]
+    if others:
+        columns.setdefault("patient", free[others[0]])
     if not any(field in columns for field in ("x_min", "x_max")):
         # Without a box, `y` is likelier a target, and `width` the image's.
         return {field: header for field, header in columns.items() if field not in _BOX}

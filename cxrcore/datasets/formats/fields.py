@@ -16,7 +16,7 @@ _KNOWN = {
     ),
     "patient": (
         "Patient",
-        "patient patientid patientno patientnumber subject subjectid pid caseid case mrn",
+        "patient patientid patientno patientnumber subject subjectid pid mrn",
     ),
     "x_min": ("Box left", "xmin left bboxx x0 x1 x"),
     "y_min": ("Box top", "ymin top bboxy y0 y1 y"),

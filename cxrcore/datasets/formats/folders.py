@@ -1,9 +1,12 @@
 """What paths say: class folders, a given split, and patients in well-known file names."""
 
 import re
+from collections import defaultdict
 from collections.abc import Iterable
 
-from cxrcore.datasets.labels import is_blank, is_familiar
+from cxrcore.datasets.labels import is_blank, is_familiar, is_no_finding
+
+Parts = tuple[str, ...]
 
 _SPLIT = re.compile(r"(?:(train)(?:ing)?|(val)(?:id|idation)?|(test)(?:ing)?)[ _-]?(?:set|\d{4})?")
 # Folders that arrange files without saying what they show, as on a hospital's disc.
@@ -47,7 +50,11 @@ def folder_classes(names: Iterable[str]) -> dict[str, str]:
     """Each image's class folder, where it has one."""
     names = list(names)
     paths = {folder: _telling(folder) for folder in {name.rpartition("/")[0] for name in names}}
-    # A folder around everything is a wrapper, unless it is plainly the only class.
+    wrappers = _wrappers(paths.values())
+    for folder, path in paths.items():
+        start = max((end for end in range(len(path) + 1) if path[:end] in wrappers), default=0)
+        paths[folder] = tuple(part for part in path[start:] if not split_named(part))
+    # A folder around everything is a wrapper too, unless it is plainly the only class.
     while len(tops := {path[0] for path in paths.values() if path}) == 1:
         if is_familiar(*tops) and not any(len(path) > 1 for path in paths.values()):
             break
@@ -59,10 +66,22 @@ def folder_classes(names: Iterable[str]) -> dict[str, str]:
     }
 
 
-def _telling(folder: str) -> list[str]:
-    """The parts of a path that could name a class. Those inside a split's folder come first."""
-    parts = [part.strip() for part in folder.split("/") if not _STRUCTURAL.fullmatch(part.lower())]
-    splits = [index for index, part in enumerate(parts) if split_named(part)]
-    if splits and splits[-1] < len(parts) - 1:
-        parts = parts[splits[-1] + 1 :]
-    return [part for part in parts if part and not split_named(part)]
+def _telling(folder: str) -> Parts:
+    """The parts of a path that could name a class or a split."""
+    parts = (part.strip() for part in folder.split("/"))
+    return tuple(part for part in parts if part and not _STRUCTURAL.fullmatch(part.lower()))
+
+
+def _wrappers(paths: Iterable[Parts]) -> set[Parts]:
+    """Folders that are no class: a split with folders in it, one that holds the normal class
+    beside others, and all that lie around those."""
+    inside = defaultdict(set)
+    for path in paths:
+        for end in range(1, len(path)):
+            inside[path[:end]].add(path[end])
+    return {
+        path[:end]
+        for path, folders in inside.items()
+        if split_named(path[-1]) or (len(folders) > 1 and any(map(is_no_finding, folders)))
+        for end in range(1, len(path) + 1)
+    }

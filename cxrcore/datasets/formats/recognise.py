@@ -4,12 +4,13 @@ import gzip
 import io
 import re
 import zlib
-from collections.abc import Iterator, Mapping
+from collections.abc import Iterable, Iterator, Mapping
 from contextlib import contextmanager
 from pathlib import PurePosixPath
 
 import pandas as pd
 
+from cxrcore.datasets.files import IMAGE_SUFFIX
 from cxrcore.datasets.formats import public_tables, yolo
 from cxrcore.datasets.formats.coco import read_coco
 from cxrcore.datasets.formats.columns import guess_columns, table_rows
@@ -77,9 +78,11 @@ class Recogniser:
                 inflate(data) if suffix == ".gz" else data,
                 lambda line, why: bad.append(Skipped(f"{name}, line {line}", why)),
             )
+            _check_header(table.columns)
             self._tables[name] = table, bad
         elif yolo.NAMES_FILE.fullmatch(name):
             if names := yolo.read_names(name, decode_text(data)):
+                _check_header(re.split(r"[\s,;]", names.get(0, "")))
                 self._names.setdefault(name.rpartition("/")[0], names)
         elif labels := self._other_format(name, suffix, data):
             self.found.append(labels)
@@ -189,6 +192,11 @@ class Recogniser:
         }
         best = max(hits, key=lambda header: (hits[header], header == guess), default=None)
         return best if best and hits[best] else None
+
+
+def _check_header(cells: Iterable[str]) -> None:
+    if any(map(IMAGE_SUFFIX.search, cells)):
+        raise CxrError("The table has no header. Save it as CSV under one, such as image,label.")
 
 
 def _stem(name: str) -> PurePosixPath:
