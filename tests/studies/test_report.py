@@ -108,7 +108,7 @@ def test_a_split_by_image_is_labelled_everywhere(table):
     report = build_report(study(split="image"), table, audited())
     for one in tables(report).values():
         assert "by image" in one.csv()
-        assert "split by image" in one.latex()
+        assert "split by image" in one.latex().replace(r"\\", " ")  # headers are wrapped
     assert all("Split by image" in json.dumps(one.spec) for one in figures(report).values())
     assert "Split by image" in pages.results_html(report)
     assert "Split by image" in pages.model_card_html(report)
