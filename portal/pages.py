@@ -1,4 +1,4 @@
-"""What pages share: navigation, pagination and the form layout."""
+"""What pages share: navigation, pagination, the form layout and ways to show a refusal."""
 
 from collections.abc import Iterator
 from contextlib import contextmanager
@@ -6,6 +6,7 @@ from typing import Any
 
 from django.contrib import messages
 from django.core.paginator import Page, Paginator
+from django.forms import BaseForm
 from django.forms.renderers import TemplatesSetting
 from django.http import HttpRequest
 
@@ -41,3 +42,12 @@ def refusals_as_messages(request: HttpRequest) -> Iterator[None]:
         yield
     except CxrError as error:
         messages.error(request, str(error))
+
+
+@contextmanager
+def refusals_as_errors(form: BaseForm) -> Iterator[None]:
+    """Show a CxrError above the form, and carry on after the block."""
+    try:
+        yield
+    except CxrError as error:
+        form.add_error(None, str(error))

@@ -5,7 +5,7 @@ from typing import Any
 from django import template
 from django.core.paginator import Page
 from django.templatetags.static import static
-from django.urls import NoReverseMatch, reverse
+from django.urls import reverse
 from django.utils.html import format_html
 
 register = template.Library()
@@ -36,10 +36,6 @@ def empty_state(content: str, symbol: str, heading: str) -> str:
 @register.simple_tag(takes_context=True)
 def nav_link(context: Any, view: str, symbol: str, label: str, *arguments: str) -> str:
     """A sidebar link, marked as current on its own page and on the rest of its app's."""
-    try:
-        url = reverse(view, args=arguments)
-    except NoReverseMatch:
-        return ""
     match, app = context["request"].resolver_match, view.partition(":")[0]
     if app in ("accounts", "jobs"):
         current = match and match.view_name.startswith(view.removesuffix("s"))
@@ -47,7 +43,7 @@ def nav_link(context: Any, view: str, symbol: str, label: str, *arguments: str) 
         current = match and match.app_name == app
     return format_html(
         '<a href="{}" aria-current="{}">{}<span>{}</span></a>',
-        url,
+        reverse(view, args=arguments),
         "page" if current else "false",
         icon(symbol),
         label,

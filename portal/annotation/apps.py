@@ -7,5 +7,8 @@ class AnnotationConfig(AppConfig):
 
     def ready(self) -> None:
         from portal.annotation.services.blinding import blind_returning_member
+        from portal.annotation.services.studies import follow_renaming
+        from portal.datasets.services import classes_renamed
 
         post_save.connect(blind_returning_member, sender="accounts.Membership")
+        classes_renamed.connect(follow_renaming)

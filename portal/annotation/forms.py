@@ -27,29 +27,37 @@ class StudyForm(forms.ModelForm):
 
     images = forms.ChoiceField()
     sample = forms.IntegerField(
-        label="At most", required=False, min_value=1, help_text="Drawn at random. Empty takes all."
+        label="Random sample",
+        required=False,
+        min_value=1,
+        help_text="A number of images. Leave it empty to read them all.",
     )
     names = forms.CharField(
         label="Only these files",
         required=False,
         widget=forms.Textarea({"rows": 3}),
-        help_text="One file name a line.",
+        help_text="One file name on each line.",
     )
     classes = forms.CharField(
         required=False,
         widget=forms.Textarea({"rows": 4}),
-        help_text="One a line, in the order of their keys. Readers always have no finding, "
-        "unreadable and the four COVID-19 appearance grades too.",
+        help_text="What readers can mark, one on each line. They can always choose No finding, "
+        "Unreadable and a COVID-19 appearance grade too.",
     )
     readers = forms.ModelMultipleChoiceField(
         User.objects.none(), widget=forms.CheckboxSelectMultiple
     )
-    reads_per_image = forms.IntegerField(label="Reads an image", min_value=1, max_value=MAX_READS)
+    reads_per_image = forms.IntegerField(
+        label="Reads per image",
+        min_value=1,
+        max_value=MAX_READS,
+        help_text="By different readers. With one, that read stands.",
+    )
     min_iou = forms.FloatField(
-        label="Boxes agree from IoU",
+        label="Least overlap of agreeing boxes",
         min_value=0.01,
         max_value=1,
-        help_text="Reads that overlap less go to adjudication.",
+        help_text="As intersection over union. Less goes to adjudication.",
     )
 
     class Meta:

@@ -3,6 +3,7 @@ from django.db import models
 from django.urls import reverse
 
 from cxrcore.colours import class_colours
+from cxrcore.datasets.labels import class_key
 from cxrcore.datasets.model import NO_FINDING, Box
 from cxrcore.metrics.agreement import Opinion
 from portal.accounts.models import Project
@@ -19,6 +20,9 @@ class ReadingStudy(models.Model):
     name = models.CharField(max_length=NAME_LENGTH)
     classes = models.JSONField(default=list)
     no_finding = models.TextField(default=NO_FINDING)  # as the dataset spells it
+    # Reads keep the labels that they were saved with, also those still waiting in a browser.
+    # This holds the present name of each label that the dataset has renamed since.
+    renamed = models.JSONField(default=dict)
     reads_per_image = models.PositiveSmallIntegerField(default=2)
     blind = models.BooleanField(default=True)
     min_iou = models.FloatField(default=0.5)
@@ -41,16 +45,28 @@ class ReadingStudy(models.Model):
 
     @property
     def colours(self) -> dict[str, str]:
-        return class_colours([*self.classes, self.no_finding])
+        return class_colours(map(self.name_of, [*self.classes, self.no_finding]))
+
+    def name_of(self, label: str) -> str:
+        return self.renamed.get(label, label)
+
+    def class_called(self, name: str) -> str | None:
+        """The label that reads use for a class of this name, however spelt, now or at the start."""
+        at_start = {class_key(label): label for label in self.classes}
+        now = {class_key(self.name_of(label)): label for label in self.classes}
+        return (at_start | now).get(class_key(name))
+
+    def boxes_of(self, marks: Marks, reader: str = "") -> tuple[Box, ...]:
+        return tuple(Box(self.name_of(box.label), box.xyxy, reader=reader) for box in marks.boxes)
 
     def labels_of(self, marks: Marks) -> frozenset[str]:
         """A grade stands as the label only where the reader said nothing else."""
         if marks.classes or not marks.complete:
-            return marks.classes
+            return frozenset(map(self.name_of, marks.classes))
         if marks.finding == "unreadable":
             return frozenset([UNREADABLE])
         normal = marks.finding == "none" or marks.grade == "negative"
-        return frozenset([self.no_finding if normal else GRADES[marks.grade]])
+        return frozenset([self.name_of(self.no_finding if normal else GRADES[marks.grade])])
 
 
 class Worklist(models.Model):
@@ -114,8 +130,7 @@ class Read(models.Model):
 
     def opinion(self, study: ReadingStudy) -> Opinion:
         marks, reader = self.marks, str(self)
-        boxes = tuple(Box(box.label, box.xyxy, reader=reader) for box in marks.boxes)
-        return Opinion(reader, study.labels_of(marks), boxes)
+        return Opinion(reader, study.labels_of(marks), study.boxes_of(marks, reader))
 
 
 class Revision(models.Model):

@@ -6,6 +6,7 @@ from django import forms
 from cxrcore.datasets import FIELDS
 from cxrcore.datasets.download import CATALOGUE
 from cxrcore.datasets.export import FORMATS
+from cxrcore.errors import CxrError
 from portal.accounts.models import Project
 from portal.datasets.models import NAME_LENGTH, Dataset, Intake
 from portal.datasets.services.surveying import Options
@@ -20,6 +21,12 @@ class NameForm(forms.Form):
         if "/" in name or not name.isprintable():
             raise forms.ValidationError("A dataset's name cannot hold a slash or a control code.")
         return name
+
+    def valid_name(self) -> str:
+        """For a request that has no form to show its errors in."""
+        if not self.is_valid():
+            raise CxrError(f"Name: {self.errors['name'][0]}")
+        return self.cleaned_data["name"]
 
 
 class ServerPathForm(NameForm):

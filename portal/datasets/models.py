@@ -116,6 +116,8 @@ class Item(models.Model):
     labels = models.JSONField(default=list, blank=True)
     boxes = models.JSONField(default=list, blank=True)
     labelled_by = models.CharField(max_length=10, choices=LabelledBy, default=LabelledBy.IMPORT)
+    # The three fields above as they were before readers set them, should the readers withdraw.
+    before_reading = models.JSONField(null=True, blank=True)
     imported_labels = models.JSONField(default=list, blank=True)
     imported_boxes = models.JSONField(default=list, blank=True)
     imported_reads = models.JSONField(default=list, blank=True)  # [[reader, labels], ...]
@@ -144,6 +146,10 @@ class Item(models.Model):
 
     def get_absolute_url(self) -> str:
         return reverse("datasets:item", args=[self.dataset.project.slug, self.pk])
+
+    @property
+    def labelling(self) -> dict[str, Any]:
+        return {"labels": self.labels, "boxes": self.boxes, "labelled_by": self.labelled_by}
 
     @property
     def file_name(self) -> str:

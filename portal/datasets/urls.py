@@ -27,6 +27,7 @@ urlpatterns = [
     path("datasets/<int:pk>/edit/", changing.edit, name="edit"),
     path("datasets/<int:pk>/classes/", changing.classes, name="classes"),
     path("datasets/<int:pk>/export/", changing.export, name="export"),
+    path("datasets/<int:pk>/rename/", changing.rename, name="rename"),
     path("datasets/<int:pk>/delete/", changing.delete, name="delete"),
     path("exports/<int:pk>/", changing.export_file, name="export-file"),
     path("items/<int:pk>/", browsing.item, name="item"),

@@ -12,16 +12,26 @@ export function toast(text, level = "info") {
   fade(element);
 }
 
-/** Resolves to whether the user agreed. */
-export function confirmAction(question, verb = "Continue") {
-  const dialog = document.getElementById("confirm");
-  dialog.querySelector("p").textContent = question;
-  dialog.querySelector('[value="yes"]').textContent = verb;
+// Opens a dialog. Resolves to the value of the button that closed it, or "" for Esc.
+export function ask(id) {
+  const dialog = document.getElementById(id);
   dialog.returnValue = "";
   dialog.showModal();
   return new Promise((resolve) => {
-    dialog.addEventListener("close", () => resolve(dialog.returnValue === "yes"), { once: true });
+    dialog.addEventListener("close", () => resolve(dialog.returnValue), { once: true });
   });
+}
+
+async function confirmAction(question, verb = "Continue") {
+  document.querySelector("#confirm p").textContent = question;
+  document.querySelector('#confirm [value="yes"]').textContent = verb;
+  return (await ask("confirm")) === "yes";
+}
+
+// The sentence that an error page gives as its reason.
+export function reasonIn(page, status) {
+  const reason = new DOMParser().parseFromString(page, "text/html").getElementById("reason");
+  return reason?.textContent ?? `The server answered ${status}.`;
 }
 
 // Errors and warnings stay until they are dismissed.
@@ -91,8 +101,7 @@ document.addEventListener("htmx:configRequest", ({ detail }) => {
   detail.headers["X-CSRFToken"] = csrfToken;
 });
 document.addEventListener("htmx:responseError", ({ detail: { xhr } }) => {
-  const page = new DOMParser().parseFromString(xhr.responseText, "text/html");
-  toast(page.getElementById("reason")?.textContent ?? `The server answered ${xhr.status}.`, "error");
+  toast(reasonIn(xhr.responseText, xhr.status), "error");
 });
 document.addEventListener("htmx:sendError", () => toast("The server does not answer.", "info"));
 

@@ -18,7 +18,8 @@ def viewer_config(
     heat_map_url: str = "",
 ) -> dict[str, Any]:
     """`heat_map_url` names a translucent picture, which is stretched over the whole image."""
-    kinds = {"truth": truth, "model": model, "reader": readers}
+    # Later kinds are drawn on top, and a reference often lies exactly on a reader's box.
+    kinds = {"reader": readers, "truth": truth, "model": model}
     boxes = [asdict(box) | {"kind": kind} for kind, group in kinds.items() for box in group]
     return {
         "pixels_url": pixels_url,

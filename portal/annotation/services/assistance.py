@@ -1,7 +1,6 @@
 from django.contrib.auth.models import User
 from django.db import transaction
 
-from cxrcore.datasets.labels import class_key
 from cxrcore.errors import CxrError
 from portal.accounts.trail import record
 from portal.annotation.jobs import propose
@@ -14,7 +13,7 @@ from portal.jobs.services import cancel, enqueue
 def assist(study: ReadingStudy, user: User, detector: Bundle, uncertain_first: bool) -> None:
     """Queue a detector's proposals. They replace any earlier ones on images still being read."""
     drawn = detector.card["box_classes"]
-    if set(map(class_key, drawn)).isdisjoint(map(class_key, study.classes)):
+    if not any(map(study.class_called, drawn)):
         raise CxrError(
             f"{detector} draws none of the study's classes. It draws {', '.join(drawn)}."
         )

@@ -5,7 +5,6 @@ from itertools import combinations
 
 import numpy as np
 
-from cxrcore.datasets.model import Box
 from cxrcore.metrics.agreement import match_boxes
 from portal.annotation.marks import MarkedBox, Marks
 from portal.annotation.models import Case, Read, ReadingStudy
@@ -39,7 +38,7 @@ def consensus(study: ReadingStudy, reads: Sequence[Read]) -> Marks | None:
     return Marks(
         boxes=tuple(
             MarkedBox(label=box.label, xyxy=np.mean(corners, axis=0).round(2).tolist())
-            for box, corners in zip(first.boxes, lesions, strict=True)
+            for box, corners in zip(marks.boxes, lesions, strict=True)
         ),
         labels=marks.labels,
         finding=marks.finding,
@@ -84,4 +83,4 @@ def _publish(item_id: int) -> None:
     marks = Marks.model_validate(case.reference)
     # An unreadable image becomes unlabelled, which keeps it out of experiments.
     labels = () if marks.finding == "unreadable" else case.study.labels_of(marks)
-    set_reference(item, labels, [Box(box.label, box.xyxy) for box in marks.boxes])
+    set_reference(item, labels, case.study.boxes_of(marks))

@@ -2,7 +2,6 @@
 
 from django.db.models import QuerySet
 
-from cxrcore.datasets.labels import class_key
 from cxrcore.inference.card import Card, Result
 from portal.accounts.models import Project
 from portal.annotation.models import Case
@@ -19,18 +18,17 @@ def detectors(project: Project) -> QuerySet[Bundle]:
 
 def set_proposals(case: Case, result: Result, card: Card, bundle_id: int) -> None:
     """Fill in `proposals` and `uncertainty`. An image that the model calls normal gets no box."""
-    classes = {class_key(name): name for name in case.study.classes}
     boxes = [
         box
         for box in (result.boxes if result.label in card.box_classes else [])
-        if class_key(box.label) in classes
+        if case.study.class_called(box.label)
         and box.xyxy[0] < box.xyxy[2]
         and box.xyxy[1] < box.xyxy[3]
     ]
     case.proposals = [
         {
             "id": f"model-{bundle_id}-{index}",
-            "label": classes[class_key(box.label)],
+            "label": case.study.class_called(box.label),
             "xyxy": box.xyxy,
             "score": box.score,
         }

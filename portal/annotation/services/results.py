@@ -43,8 +43,8 @@ def reads_table(study: ReadingStudy) -> str:
 def summary(study: ReadingStudy, marks: Marks) -> str:
     """Marks in a few words, such as "COVID-19 (2 boxes), Typical appearance"."""
     words = []
-    for label in sorted(study.labels_of(marks) - set(GRADES.values())):
-        boxes = sum(box.label == label for box in marks.boxes)
+    for label in sorted(study.labels_of(marks) - {*map(study.name_of, GRADES.values())}):
+        boxes = sum(box.label == label for box in study.boxes_of(marks))
         words.append(f"{label} ({boxes} box{'es' * (boxes > 1)})" if boxes else label)
     return ", ".join(filter(None, [*words, GRADES.get(marks.grade)])) or "Nothing marked"
 
@@ -65,6 +65,6 @@ def _rows(study: ReadingStudy, read: Read) -> Iterator[dict[str, Any]]:
     }
     for box in marks.boxes:
         corners = dict(zip(CORNERS, box.xyxy, strict=True))
-        yield {**shared, **corners, "label": box.label, "origin": box.origin}
-    for label in sorted(study.labels_of(marks) - {box.label for box in marks.boxes}):
+        yield {**shared, **corners, "label": study.name_of(box.label), "origin": box.origin}
+    for label in sorted(study.labels_of(marks) - {box.label for box in study.boxes_of(marks)}):
         yield {**shared, "label": label}

@@ -82,10 +82,16 @@ def _others(read: Read) -> list[dict[str, Any]]:
 
 
 def _imported(item: Item, study: ReadingStudy) -> Marks:
-    if item.imported_labels == [study.no_finding]:
+    """What the dataset says apart from any reader, as far as the study has its classes."""
+    read = item.labelled_by == Item.LabelledBy.READERS
+    given = item.before_reading if read and item.before_reading else item.labelling
+    if given["labels"] == [study.name_of(study.no_finding)]:
         return Marks(finding="none")
-    boxes = [MarkedBox(label=box["label"], xyxy=box["xyxy"]) for box in item.imported_boxes]
     return Marks(
-        boxes=tuple(box for box in boxes if box.label in study.classes),
-        labels=tuple(label for label in item.imported_labels if label in study.classes),
+        boxes=tuple(
+            MarkedBox(label=label, xyxy=box["xyxy"])
+            for box in given["boxes"]
+            if (label := study.class_called(box["label"]))
+        ),
+        labels=tuple(filter(None, map(study.class_called, given["labels"]))),
     )

@@ -1,8 +1,9 @@
-"""Starting and deleting reading studies, and choosing their images."""
+"""Starting and deleting reading studies, and keeping them in step with their datasets."""
 
 import random
 from collections import Counter
-from collections.abc import Sequence
+from collections.abc import Mapping, Sequence
+from typing import Any
 
 from django.contrib.auth.models import User
 from django.db import transaction
@@ -12,9 +13,10 @@ from cxrcore.datasets import is_no_finding
 from cxrcore.errors import CxrError
 from portal.accounts.models import Project, Role
 from portal.accounts.trail import record
+from portal.annotation.marks import GRADES
 from portal.annotation.models import Case, Read, ReadingStudy, Reread, Worklist
 from portal.annotation.services.blinding import update_blinding
-from portal.datasets.models import Item
+from portal.datasets.models import Dataset, Item
 from portal.datasets.services import class_counts
 
 BATCH = 500
@@ -36,7 +38,9 @@ def start_study(
 ) -> ReadingStudy:
     """Save the study, and deal its images (or a random `sample` of them) evenly to the readers."""
     if len(readers) < study.reads_per_image:
-        raise CxrError(f"{study.reads_per_image} reads an image need as many readers.")
+        raise CxrError(
+            f"Choose at least {study.reads_per_image} readers, or fewer reads per image."
+        )
     item_ids = list(items.values_list("pk", flat=True))
     if not item_ids:
         raise CxrError("No image of the dataset fits that choice.")
@@ -73,8 +77,20 @@ def delete_study(study: ReadingStudy, user: User) -> None:
     if study.worklists.filter(closed=None, reads__revisions__isnull=False).exists():
         raise CxrError("Readers are at work on this study. End the reading before you delete it.")
     record(study.project, user, "deleted the reading study", study)
+    # No reader is left to withdraw those labels, so a later study must fall back on them.
+    settled = Case.objects.filter(item__dataset=study.dataset, reference__isnull=False)
+    items = Item.objects.filter(cases__in=settled.filter(study=study))
+    items.exclude(cases__in=settled.exclude(study=study)).update(before_reading=None)
     study.delete()
     update_blinding(study.project_id)
+
+
+def follow_renaming(dataset: Dataset, names: Mapping[str, str], **_: Any) -> None:
+    for study in dataset.reading_studies.all():
+        for label in {*study.classes, study.no_finding, *GRADES.values()}:
+            if new_name := names.get(study.name_of(label)):
+                study.renamed[label] = new_name
+        study.save(update_fields=["renamed"])
 
 
 def request_reread(item: Item, user: User, note: str = "") -> None:

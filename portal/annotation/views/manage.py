@@ -15,7 +15,7 @@ from portal.annotation.models import ReadingStudy
 from portal.annotation.services import studies, worklists
 from portal.annotation.services.assistance import assist
 from portal.datasets.models import Item
-from portal.pages import refusals_as_messages
+from portal.pages import refusals_as_errors, refusals_as_messages
 
 
 @project_view(Need.MANAGE)
@@ -32,11 +32,9 @@ def create(request: SignedInRequest, project: Project) -> HttpResponse:
     )
     assistance = AssistForm(project, request.POST or None)
     if form.is_valid() and assistance.is_valid():
-        try:
+        with refusals_as_errors(form):
             _start(request, form, assistance)
             return redirect(study)
-        except CxrError as error:
-            form.add_error(None, str(error))
     context = {"datasets": datasets.values(), "study": study, "form": form, "assist": assistance}
     return render(request, "annotation/create.html", context)
 

@@ -108,6 +108,7 @@ def _room(
         "start": _asked_image(request),
         "closed": bool(worklist and worklist.closed),
         "classes": study.classes,
+        "names": [study.name_of(label) for label in study.classes],
         "colours": study.colours,
         "grades": [
             (grade, key, GRADES[grade]) for grade, key in zip(GRADES, GRADE_KEYS, strict=True)

@@ -8,7 +8,6 @@ from django.shortcuts import get_object_or_404, render
 from django.urls import reverse
 from django.utils.http import content_disposition_header
 
-from cxrcore.datasets.model import Box
 from portal.accounts.access import Need, SignedInRequest, project_view
 from portal.accounts.models import Project
 from portal.accounts.trail import record
@@ -95,7 +94,7 @@ def case_page(request: SignedInRequest, project: Project, pk: int, number: int) 
         "may_adjudicate": may_adjudicate(request.membership, study),
         "config": viewer_config(
             reverse("datasets:pixels", args=[project.slug, case.item.image.sha256]),
-            truth=[Box(box.label, box.xyxy, reader="Reference") for box in reference.boxes],
+            truth=study.boxes_of(reference, "Reference"),
             readers=[box for read in reads if read.done for box in read.opinion(study).boxes],
             colours=study.colours,
         ),

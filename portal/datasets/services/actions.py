@@ -1,6 +1,7 @@
 """What a manager sets going. Each is recorded in the trail, and the slow part is a job."""
 
-from collections.abc import Callable, Sequence
+from collections.abc import Callable, Iterator, Sequence
+from contextlib import contextmanager
 from dataclasses import asdict
 from typing import Any
 
@@ -19,13 +20,19 @@ from portal.datasets.services.surveying import Options
 from portal.jobs.services import enqueue
 
 
-def _create(project: Project, name: str, user: Any, **fields: Any) -> Dataset:
+@contextmanager
+def _claiming(name: str) -> Iterator[None]:
     try:
         with transaction.atomic():
-            removal.lock_images(project)
-            return project.datasets.create(name=name, created_by=user, **fields)
+            yield
     except IntegrityError as error:
         raise CxrError(f"There is already a dataset called {name}. Choose another name.") from error
+
+
+def _create(project: Project, name: str, user: Any, **fields: Any) -> Dataset:
+    with _claiming(name):
+        removal.lock_images(project)
+        return project.datasets.create(name=name, created_by=user, **fields)
 
 
 def _queue(dataset: Dataset, work: Callable[..., None], verb: str, user: Any, **more: Any) -> None:
@@ -119,6 +126,12 @@ def start_export(dataset: Dataset, label_format: str, user: Any) -> Export:
     export.save(update_fields=["job"])
     record(dataset.project, user, "exported the dataset", subject)
     return export
+
+
+def rename(dataset: Dataset, name: str, user: Any) -> None:
+    with _claiming(name):
+        Dataset.objects.filter(pk=dataset.pk).update(name=name)
+        record(dataset.project, user, "renamed the dataset", f"{dataset} to {name}")
 
 
 def delete(dataset: Dataset, user: Any) -> None:

@@ -73,7 +73,7 @@ def to_item(sample: core.Sample, dataset: Dataset, image_id: int) -> Item:
 
 
 def all_items(dataset: Dataset) -> Iterator[Item]:
-    items = dataset.items.select_related("image").defer("imported_boxes")
+    items = dataset.items.select_related("image").defer("imported_boxes", "before_reading")
     return items.order_by("pk").iterator()
 
 

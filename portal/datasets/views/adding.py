@@ -21,7 +21,7 @@ from portal.datasets.models import Dataset, Intake
 from portal.datasets.services import actions, uploads
 from portal.datasets.services.editing import class_name
 from portal.jobs.services import storable
-from portal.pages import refusals_as_messages
+from portal.pages import refusals_as_errors, refusals_as_messages
 
 SUGGESTIONS = 200
 
@@ -49,9 +49,7 @@ def upload(request: SignedInRequest, project: Project) -> HttpResponse:
         form, manifest = forms.NameForm({"name": sent["name"]}), sent["files"]
     except (ValueError, KeyError, TypeError, RecursionError) as error:
         raise CxrError("An upload starts with a name and a list of files, as JSON.") from error
-    if not form.is_valid():
-        raise CxrError(f"Name: {form.errors['name'][0]}")
-    intake = actions.open_upload(project, form.cleaned_data["name"], manifest, request.user)
+    intake = actions.open_upload(project, form.valid_name(), manifest, request.user)
     return JsonResponse(
         {
             "url": reverse("datasets:upload-end", args=[project.slug, intake.dataset_id]),
@@ -84,10 +82,8 @@ def server_folder(request: SignedInRequest, project: Project) -> HttpResponse:
     form = forms.ServerPathForm(request.POST or None)
     if form.is_valid():
         name, path = form.cleaned_data["name"], form.cleaned_data["path"]
-        try:
+        with refusals_as_errors(form):
             return redirect(actions.open_server_path(project, name, path, request.user))
-        except CxrError as error:
-            form.add_error(None, str(error))
     found: list[str] = []
     for root in settings.SERVER_FOLDERS:
         with suppress(OSError):
@@ -101,10 +97,8 @@ def public_set(request: SignedInRequest, project: Project) -> HttpResponse:
     form = forms.DownloadForm(request.POST or None)
     if form.is_valid():
         name, chosen = form.cleaned_data["name"], form.cleaned_data["public_set"]
-        try:
+        with refusals_as_errors(form):
             return redirect(actions.start_download(project, name, chosen, request.user))
-        except CxrError as error:
-            form.add_error(None, str(error))
     return render(request, "datasets/public_set.html", {"form": form, "catalogue": CATALOGUE})
 
 
@@ -113,10 +107,8 @@ def combine(request: SignedInRequest, project: Project) -> HttpResponse:
     form = forms.CombineForm(project, request.POST or None)
     if form.is_valid():
         name, parts = form.cleaned_data["name"], form.cleaned_data["parts"]
-        try:
+        with refusals_as_errors(form):
             return redirect(actions.start_combining(project, name, parts, request.user))
-        except CxrError as error:
-            form.add_error(None, str(error))
     return render(request, "datasets/combine.html", {"form": form})
 
 

@@ -30,20 +30,22 @@ def _change(request: SignedInRequest, items: QuerySet[Item]) -> tuple[str, str]:
     """Carry out the form's action, and say what was done to what."""
     match request.POST.get("action"):
         case "exclude":
-            return "excluded", _images(editing.set_excluded(items, True))
+            return "excluded", _images(items.update(excluded=True))
         case "include":
-            return "included", _images(editing.set_excluded(items, False))
+            return "included", _images(items.update(excluded=False))
         case "restore":
             return "restored the imported labels of", _images(editing.restore_imported(items))
         case "relabel":
             label = editing.class_name(request.POST.get("label", ""))
             changed, boxed = editing.relabel(items, label)
+            left_alone = (
+                f"Left alone: {_images(boxed)} with boxes of another class. "
+                "Rename that class, or redraw the boxes in a reading study."
+            )
+            if boxed and not changed:
+                raise CxrError(left_alone)
             if boxed:
-                messages.warning(
-                    request,
-                    f"Left alone: {_images(boxed)} with boxes of another class. "
-                    "Rename that class, or redraw the boxes in the reading room.",
-                )
+                messages.warning(request, left_alone)
             return "relabelled", f"{_images(changed)} as {label}"
     raise CxrError("Choose what to do with the images.")
 
@@ -106,6 +108,15 @@ def export_file(request: SignedInRequest, project: Project, pk: int) -> FileResp
     record(project, request.user, "downloaded the export", done)
     name = f"{slugify(done.dataset.name, allow_unicode=True) or 'dataset'}-{done.format}.zip"
     return FileResponse(default_storage.open(done.key), as_attachment=True, filename=name)
+
+
+@project_view(Need.MANAGE, Need.VIEW)
+@require_POST
+def rename(request: SignedInRequest, project: Project, pk: int) -> HttpResponse:
+    dataset, form = ready_dataset(project, pk), forms.NameForm(request.POST)
+    with refusals_as_messages(request):
+        actions.rename(dataset, form.valid_name(), request.user)
+    return redirect(dataset)
 
 
 @project_view(Need.MANAGE, Need.VIEW)

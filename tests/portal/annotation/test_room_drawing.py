@@ -152,7 +152,9 @@ def test_a_finger_and_a_pen_draw_and_two_fingers_zoom(open_picture):
     touch([(left, top)], [(right, bottom)])
     assert saved().boxes[0].xyxy == pytest.approx(target, abs=1)
 
-    room.press("x")
+    # The drag was as quick as a fling, and the very next tap must still arrive.
+    room.page.get_by_role("button", name="Delete box").tap()
+    expect(room.boxes).to_have_count(0)
     pen = {"pointerType": "pen", "button": "left"}
     for kind, x, y in [
         ("Pressed", right, top),

@@ -40,8 +40,8 @@ def test_from_two_readers_through_adjudication_and_training_to_proposals(
     def start_in_browser(images, count, readers, detector=None):
         desk.goto(reverse("annotation:create", args=["chest"]))
         desk.locator("[name=images]").select_option(images)
-        desk.get_by_label("At most").fill(str(count))
-        desk.get_by_label("Reads an image").fill(str(len(readers)))
+        desk.get_by_label("Random sample").fill(str(count))
+        desk.get_by_label("Reads per image").fill(str(len(readers)))
         for one in readers:
             desk.get_by_role("checkbox", name=one.username).check()
         if detector:

@@ -57,7 +57,7 @@ def test_classes_take_the_datasets_spelling(create):
 @pytest.mark.parametrize(
     ("changes", "message"),
     [
-        ({"reads_per_image": 3}, "3 reads an image need as many readers"),
+        ({"reads_per_image": 3}, "Choose at least 3 readers"),
         ({"names": "absent.png"}, "has no absent.png"),
         ({"images": "reread"}, "valid choice"),
         ({"min_iou": "nan"}, "Enter a number"),

@@ -38,6 +38,7 @@ def test_a_dropped_folder_survives_a_lost_part_and_is_previewed_imported_and_edi
     run_jobs()
 
     page.get_by_label("New name for No finding").fill("Normal")
+    page.keyboard.press("Enter")  # ends the typing, and must not start the import
     page.get_by_role("button", name="Import 12 images").click()
     page.get_by_role("heading", name="Import ward").wait_for()
     run_jobs()

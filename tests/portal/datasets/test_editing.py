@@ -62,6 +62,14 @@ def test_relabelling_never_contradicts_a_box(client, boxed):
     page = edit(client, boxed, "relabel", everything="on", label="COVID-19")
     assert "Left alone: 4 images with boxes of another class" in page.text
     assert class_counts(boxed) == {"COVID-19": 8, "Pneumonia": 4}
+    page = edit(client, boxed, "relabel", boxed.items.filter(labels=["Pneumonia"]), label="Mass")
+    assert "Left alone: 4" in page.text and "Relabelled 0" not in page.text
+
+
+def test_a_dataset_takes_a_new_name_unless_another_has_it(client, dataset, boxed):
+    for name, answer in [("Lesions", "already a dataset"), ("a/b", "slash"), ("East", "East")]:
+        assert answer in client.post(url("rename", dataset.pk), {"name": name}, follow=True).text
+    assert Dataset.objects.get(pk=dataset.pk).name == "East"
 
 
 @pytest.mark.parametrize("label", ["", "  ", "x" * 101, "a\0b"])

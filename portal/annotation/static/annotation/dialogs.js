@@ -1,18 +1,9 @@
 // The dialogs of annotation/room.html.
 
+import { ask } from "../portal.js";
 import { html } from "../viewer/dom.js";
 
 const when = (time) => new Date(time).toLocaleString([], { dateStyle: "medium", timeStyle: "medium" });
-
-// Resolves to the value of the button that closed the dialog, or "" for Esc.
-export function ask(id) {
-  const dialog = document.getElementById(id);
-  dialog.returnValue = "";
-  dialog.showModal();
-  return new Promise((resolve) => {
-    dialog.addEventListener("close", () => resolve(dialog.returnValue), { once: true });
-  });
-}
 
 // True to keep this tab's marks. There is no way out but to choose.
 export async function askAboutConflict({ image, yours, theirs }) {

@@ -56,7 +56,7 @@ export function drawTool(room) {
         xyxy = edges.length ? resized(box.xyxy, edges, dx, dy, viewer.image) : moved(box.xyxy, dx, dy, viewer.image);
         const others = sheet.boxes.filter(({ key }) => key !== box.key);
         viewer.hideMarks(false);
-        viewer.setBoxes([...others.map((other) => ({ ...other, selected: false })), { ...box, xyxy, selected: true }]);
+        room.showBoxes([...others.map((other) => ({ ...other, selected: false })), { ...box, xyxy, selected: true }]);
       },
       end() {
         if (!xyxy) {

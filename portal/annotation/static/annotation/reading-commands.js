@@ -93,7 +93,7 @@ function boxCommands(room) {
 
   return [
     { keys: ["Drag"], help: "Draw, resize by an edge, or move the selected box" },
-    toolCommand(viewer, "draw", "D", "Make a plain drag draw"),
+    toolCommand(viewer, "draw", "D", "Draw by dragging"),
     { keys: ["1…0"], help: "Class of the selected box and the next ones" },
     ...classes.map((label, index) => ({
       id: `class-${index}`,

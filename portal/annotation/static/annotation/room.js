@@ -1,8 +1,9 @@
 // The reading room: one viewer, one worklist, one outbox.
 
+import { ask } from "../portal.js";
 import { Commands } from "../viewer/commands.js";
 import { Viewer } from "../viewer/viewer.js";
-import { ask, askAboutConflict, askForEntry, askForRevision, tellRefusal } from "./dialogs.js";
+import { askAboutConflict, askForEntry, askForRevision, tellRefusal } from "./dialogs.js";
 import { drawTool } from "./draw-tool.js";
 import { isComplete } from "./marks.js";
 import { Outbox } from "./outbox.js";
@@ -75,7 +76,7 @@ class Room {
     this.viewer.cancelDrag();
     if (!isComplete(sheet.marks)) {
       const first = sheet.suggestions.length ? "Accept a box (A), draw one" : "Draw a box, choose a grade";
-      this.panel.notify(`Nothing is marked yet. ${first}, or press N for no finding.`);
+      this.panel.notify(`Nothing is marked yet. ${first}, or mark No finding (N).`);
       return;
     }
     sheet.finish();
@@ -99,8 +100,13 @@ class Room {
     if (chosen) sheet.edit(chosen.marks);
   }
 
+  showBoxes(boxes) {
+    const { classes, names } = this.config;
+    this.viewer.setBoxes(boxes.map((box) => ({ ...box, label: names[classes.indexOf(box.label)] })));
+  }
+
   render() {
-    this.viewer.setBoxes(this.sheet?.boxes ?? []);
+    this.showBoxes(this.sheet?.boxes ?? []);
     this.panel.render();
     this.commands.refresh();
   }

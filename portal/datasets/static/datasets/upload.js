@@ -1,6 +1,6 @@
 // Sends what was dropped, part by part. Dropping the same files again resumes a broken upload.
 
-import { csrfToken } from "../portal.js";
+import { csrfToken, reasonIn } from "../portal.js";
 import { chosenFiles, cutIntoParts, droppedFiles } from "./files.js";
 
 const LANES = 3;
@@ -50,9 +50,8 @@ async function send(method, url, body) {
     throw new Refusal("You are signed out. Sign in from another tab, then press Upload again.");
   }
   if (response.ok) return response;
-  const page = new DOMParser().parseFromString(await response.text(), "text/html");
-  const reason = page.getElementById("reason")?.textContent;
-  throw new (response.status < 500 ? Refusal : Error)(reason ?? `The server answered ${response.status}.`);
+  const reason = reasonIn(await response.text(), response.status);
+  throw response.status < 500 ? new Refusal(reason) : new Error(reason);
 }
 
 async function sendPatiently(...request) {

@@ -20,7 +20,7 @@ class EmbeddedViewer extends HTMLElement {
     const stage = this.querySelector(".viewer-stage");
     // The wheel scrolls the page until the user has turned to the image.
     const wantsWheel = (event) => event.ctrlKey || this.matches(":focus-within");
-    const viewer = (this.viewer = new Viewer(stage, { colours: config.colours ?? {}, wantsWheel }));
+    const viewer = (this.viewer = new Viewer(stage, { colours: config.colours, wantsWheel }));
 
     const groups = viewCommands(viewer);
     groups["Zoom and pan"].push({
@@ -32,7 +32,7 @@ class EmbeddedViewer extends HTMLElement {
     const commands = new Commands(this, groups);
     viewer.addEventListener("drawn", () => commands.refresh());
     viewer.setTool("pan");
-    viewer.setBoxes(colourReaders(config.boxes ?? []));
+    viewer.setBoxes(colourReaders(config.boxes));
 
     if (config.heat_map_url) {
       const heat = stage.querySelector(".viewer-heat");

@@ -94,6 +94,8 @@ export function listenForGestures(viewer, wantsWheel) {
     { passive: false },
   );
 
+  // Chromium takes a quick drag for a fling, and would swallow the next tap to stop it.
+  stage.addEventListener("touchmove", (event) => event.preventDefault(), { passive: false });
   stage.addEventListener("contextmenu", (event) => event.preventDefault());
   return cancel;
 }

@@ -23,7 +23,7 @@ export function viewCommands(viewer) {
       { id: "fit", keys: ["F"], help: "Fit the image", run: () => viewer.fit() },
       { keys: ["Shift+drag", "Middle drag"], help: "Pan" },
       arrows("Shift", "Pan", (dx, dy) => viewer.pan(-60 * dx, -60 * dy)),
-      toolCommand(viewer, "pan", "M", "Make a plain drag pan"),
+      toolCommand(viewer, "pan", "M", "Pan by dragging"),
       {
         id: "hide",
         keys: ["H"],
@@ -34,7 +34,7 @@ export function viewCommands(viewer) {
     ],
     "Window and level": [
       { keys: ["Right drag"], help: "Across for width, up and down for level" },
-      toolCommand(viewer, "window", "V", "Make a plain drag set the window"),
+      toolCommand(viewer, "window", "V", "Set the window by dragging"),
       held("brighter", [","], "Brighter", () => viewer.adjustWindow(0, -0.04)),
       held("darker", ["."], "Darker", () => viewer.adjustWindow(0, 0.04)),
       held("narrower", ["<"], "More contrast", () => viewer.adjustWindow(-0.1, 0)),
