@@ -30,7 +30,7 @@ class StudyForm(forms.ModelForm):
         label="Random sample",
         required=False,
         min_value=1,
-        help_text="A number of images. Leave it empty to read them all.",
+        help_text="How many images. Leave empty for all.",
     )
     names = forms.CharField(
         label="Only these files",
@@ -57,7 +57,7 @@ class StudyForm(forms.ModelForm):
         label="Least overlap of agreeing boxes",
         min_value=0.01,
         max_value=1,
-        help_text="As intersection over union. Less goes to adjudication.",
+        help_text="As IoU. Less goes to adjudication.",
     )
 
     class Meta:

@@ -63,7 +63,8 @@ def test_relabelling_never_contradicts_a_box(client, boxed):
     assert "Left alone: 4 images with boxes of another class" in page.text
     assert class_counts(boxed) == {"COVID-19": 8, "Pneumonia": 4}
     page = edit(client, boxed, "relabel", boxed.items.filter(labels=["Pneumonia"]), label="Mass")
-    assert "Left alone: 4" in page.text and "Relabelled 0" not in page.text
+    assert "Left alone: 4" in page.text
+    assert "Relabelled 0" not in page.text
 
 
 def test_a_dataset_takes_a_new_name_unless_another_has_it(client, dataset, boxed):
