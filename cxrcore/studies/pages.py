@@ -47,10 +47,6 @@ def results_html(
     )
 
 
-def audit_html(audit: Report) -> Markup:
-    return results_html({"audit": audit})
-
-
 def model_card_html(report: Report) -> Markup:
     return _render(
         "model_card.html",
