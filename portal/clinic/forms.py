@@ -2,6 +2,7 @@ from collections.abc import Sequence
 from typing import Any
 
 from django import forms
+from django.http import QueryDict
 
 from portal.accounts.models import Project
 from portal.clinic.models import Clinic
@@ -45,6 +46,17 @@ class PublishForm(forms.Form):
 
 class NewClinicForm(forms.Form):
     name = forms.CharField(label="New clinic", max_length=100)
+
+    def __init__(self, project: Project, data: QueryDict | None) -> None:
+        super().__init__(data)
+        self.project = project
+
+    def clean_name(self) -> str:
+        # A namesake's key would open the first clinic's batches.
+        name = " ".join(self.cleaned_data["name"].split())
+        if self.project.clinics.filter(name=name).exists():
+            raise forms.ValidationError("A clinic has this name. For another key, open its page.")
+        return name
 
 
 class ClinicForm(forms.ModelForm):

@@ -3,14 +3,19 @@
 import math
 from typing import Any
 
-from drf_spectacular.extensions import OpenApiAuthenticationExtension
-from rest_framework.authentication import BaseAuthentication
-from rest_framework.exceptions import AuthenticationFailed, NotAuthenticated, PermissionDenied
+from rest_framework.exceptions import (
+    AuthenticationFailed,
+    NotAuthenticated,
+    PermissionDenied,
+    UnsupportedMediaType,
+)
 from rest_framework.parsers import MultiPartParser
+from rest_framework.renderers import JSONRenderer
 from rest_framework.request import Request
 from rest_framework.response import Response
 from rest_framework.views import APIView
 
+from portal.accounts.api import BearerAuthentication
 from portal.accounts.tokens import bearer, digest
 from portal.clinic.errors import Refusal
 from portal.clinic.models import Channel, Clinic, Outcome
@@ -21,24 +26,16 @@ from portal.clinic.services.clinics import clinic_of
 from portal.clinic.services.serving import NoModel, UnknownModel
 
 
-class KeyAuthentication(BaseAuthentication):
+class KeyAuthentication(BearerAuthentication):
+    name = "clinicKey"
+    description = "A clinic's key, cxrc_…"
+
     def authenticate(self, request: Request) -> tuple[None, Clinic]:
         if not (secret := bearer(request)):
             raise NotAuthenticated("Send the clinic's key as `Authorization: Bearer KEY`.")
         if not (clinic := clinic_of(secret)):
             raise AuthenticationFailed("This key is unknown or revoked. Ask for a new one.")
         return None, clinic
-
-    def authenticate_header(self, request: Request) -> str:
-        return "Bearer"
-
-
-class KeyScheme(OpenApiAuthenticationExtension):
-    target_class = KeyAuthentication
-    name = "clinicKey"
-
-    def get_security_definition(self, auto_schema: Any) -> dict[str, str]:
-        return {"type": "http", "scheme": "bearer", "description": "A clinic's key, cxrc_…"}
 
 
 class ClinicView(APIView):
@@ -50,7 +47,7 @@ class ClinicView(APIView):
 
     def perform_content_negotiation(self, request: Request, force: bool = False) -> Any:
         # Each endpoint has one format, whatever the client's Accept header asks for.
-        return super().perform_content_negotiation(request, force=True)
+        return JSONRenderer(), JSONRenderer.media_type
 
     def initial(self, request: Request, *arguments: Any, **named: Any) -> None:
         super().initial(request, *arguments, **named)
@@ -65,6 +62,8 @@ class ClinicView(APIView):
 
     def handle_exception(self, error: Exception) -> Response:
         match error:
+            case UnsupportedMediaType():
+                error = Refusal(415, "Send a multipart form, as `curl -F image=@chest.dcm` does.")
             case UnknownModel():
                 error = Refusal(404, str(error))
             case NoModel():

@@ -1,5 +1,6 @@
 """What requests may hold, and what the schema says of the answers."""
 
+from copy import copy
 from typing import Any
 
 from drf_spectacular.utils import extend_schema_field
@@ -24,6 +25,11 @@ def model_field() -> serializers.Field:
 class Upload(serializers.FileField):
     """An empty file gets through, to be reported as any other bad file is."""
 
+    default_error_messages = {
+        "required": "No file was sent under this name.",
+        "invalid": "This is text, not a file. With curl, put @ before the file's name.",
+    }
+
     def __init__(self, **options: Any) -> None:
         super().__init__(allow_empty_file=True, **options)
 
@@ -41,6 +47,10 @@ class PredictSerializer(serializers.Serializer):
     dicom = serializers.BooleanField(
         default=False, help_text="Add DICOM results. The image must be DICOM too."
     )
+
+    def get_fields(self) -> dict[str, serializers.Field]:
+        # DRF's deep copy builds each field anew for every request. None here holds another field.
+        return {name: copy(field) for name, field in self._declared_fields.items()}
 
 
 class NewBatchSerializer(serializers.Serializer):

@@ -46,7 +46,8 @@ def revoke_key(key: Key, user: Any = None) -> None:
 def clinic_of(secret: str) -> Clinic | None:
     """Asked on every request. Building this query in the ORM would take ten times as long."""
     query = (
-        "SELECT c.* FROM clinic_clinic c JOIN clinic_key k ON k.clinic_id = c.id "
+        "SELECT c.id, project_id, requests_per_minute, keep_images, suspended "
+        "FROM clinic_clinic c JOIN clinic_key k ON k.clinic_id = c.id "
         "WHERE k.digest = %s AND k.revoked IS NULL"
     )
     return next(iter(Clinic.objects.raw(query, [digest(secret)])), None)

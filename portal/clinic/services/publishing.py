@@ -96,19 +96,20 @@ def _gate_limits(bundle: Bundle, reason: str) -> list[str]:
     found = review(bundle)
     if not found.needs_reason:
         return ["It passed an external evaluation."] * bool(found.passed_on)
-    concerns = " ".join(found.concerns)
     if not reason:
         raise CxrError(
-            f"This model cannot be published as it is. {concerns}\n"
+            f"This model cannot be published as it is. {' '.join(found.concerns + found.notes)}\n"
             "Evaluate it on another hospital's images, or give a reason (--reason TEXT)."
         )
+    concerns = " ".join(found.concerns)
     return [f"{concerns} It was published without passing an external evaluation: {reason}"]
 
 
 def _serve(release: Release) -> None:
     models = PublishedModel.objects.filter(project=release.model.project)
     models.filter(pk=release.model_id).update(live=release)
-    if not models.filter(is_default=True, live__isnull=False).exists():
+    # A retired default stays the default: its callers did not ask for this model.
+    if not models.filter(is_default=True).exists():
         _set_default(release.model)
 
 

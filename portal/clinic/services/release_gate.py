@@ -15,6 +15,7 @@ LEAST_IMAGES = 10
 class Review(NamedTuple):
     concerns: list[str]
     passed_on: str  # the external data that settles them, if any
+    notes: list[str]  # why other external data did not
 
     @property
     def needs_reason(self) -> bool:
@@ -33,15 +34,31 @@ def review(bundle: Bundle) -> Review:
     if not card.audit:
         concerns.append("Its data was never audited.")
         doubted |= set(card.classes)
-    verdicts = [
-        (name, [_passes(metrics, label) for label in doubted])
-        for name, metrics in _external_tests(bundle)
-        if doubted and metrics and metrics["overlap"]["independent"]
-    ]
+    passed, failed, notes = [], False, []
+    for name, metrics in _external_tests(bundle):
+        if not (doubted and metrics):
+            continue
+        if not metrics["overlap"]["independent"]:
+            notes.append(f"The test on {name} does not count: it overlaps the training data.")
+            continue
+        verdicts = {label: _passes(metrics, label) for label in sorted(doubted)}
+        if missed := [label for label, verdict in verdicts.items() if verdict is False]:
+            failed = True
+            notes.append(
+                f"On {name}, {listed(missed)} did not reach an AUC of {LEAST_AUC} "
+                "with an interval above chance."
+            )
+        elif untold := [label for label, verdict in verdicts.items() if verdict is None]:
+            notes.append(
+                f"The test on {name} cannot settle {listed(untold)}: "
+                f"a class needs {LEAST_IMAGES} images with it, and {LEAST_IMAGES} without."
+            )
+        else:
+            passed.append(name)
     # A pass at one hospital does not cancel a failure at another.
-    if any(False in verdict for _, verdict in verdicts):
-        return Review([*concerns, "It failed an external evaluation."], "")
-    return Review(concerns, next((name for name, verdict in verdicts if all(verdict)), ""))
+    if failed:
+        return Review([*concerns, "It failed an external evaluation."], "", notes)
+    return Review(concerns, passed[0] if passed else "", notes)
 
 
 def _external_tests(bundle: Bundle) -> Iterator[tuple[str, dict[str, Any] | None]]:
@@ -58,4 +75,5 @@ def _passes(metrics: dict[str, Any], label: str) -> bool | None:
     if min(own["support"], own["fp"] + own["tn"]) < LEAST_IMAGES:
         return None
     interval = metrics["intervals"]["classes"][label]["auc"]  # None if every resample agrees
-    return own["auc"] >= LEAST_AUC and (interval[0] > 0.5 if interval else own["auc"] == 1)
+    above_chance = interval[0] > 0.5 if interval else own["auc"] == 1
+    return bool(own["auc"] >= LEAST_AUC and above_chance)

@@ -15,7 +15,7 @@ from portal.clinic.services import clinics as services
 
 @project_view(Need.MANAGE, Need.VIEW)
 def clinics(request: SignedInRequest, project: Project) -> HttpResponse:
-    form = NewClinicForm(request.POST or None)
+    form = NewClinicForm(project, request.POST or None)
     if form.is_valid():
         added = services.add_clinic(project, form.cleaned_data["name"], request.user)
         return _show(request, added, secret=services.issue_key(added, request.user))

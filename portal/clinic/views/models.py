@@ -5,12 +5,12 @@ from django.shortcuts import get_object_or_404, redirect, render
 from django.views.decorators.http import require_POST
 
 from cxrcore.colours import class_colours
-from cxrcore.errors import CxrError
 from portal.accounts.access import Need, SignedInRequest, project_view
 from portal.accounts.models import Project
 from portal.clinic.forms import PublishForm
 from portal.clinic.models import Release
 from portal.clinic.services import publishing, release_gate
+from portal.pages import refusals_as_errors
 
 
 @project_view(Need.VIEW)
@@ -36,7 +36,7 @@ def publish(request: SignedInRequest, project: Project, bundle: int) -> HttpResp
     thresholds: dict[str, float] = {}
     if form.is_bound:
         valid = form.is_valid()
-        try:
+        with refusals_as_errors(form):
             thresholds = validation.thresholds(form.sensitivities())
             if valid and not request.htmx:  # htmx only asks what the targets would give
                 release = publishing.publish(
@@ -48,8 +48,6 @@ def publish(request: SignedInRequest, project: Project, bundle: int) -> HttpResp
                 )
                 messages.success(request, f"Published {release}. It answers from now on.")
                 return redirect("clinic:models", project.slug)
-        except CxrError as error:
-            form.add_error(None, str(error))
     colours = class_colours(validation.classes)
     points = [
         (point, colours[point.name], form[form.targets[point.name]])

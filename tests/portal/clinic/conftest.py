@@ -5,7 +5,7 @@ from django.test import Client
 from portal.clinic.services import clinics, publishing
 from portal.experiments.bundles import store_bundle
 
-CLEAN_AUDIT = {"shortcut": False, "classes": {"COVID-19": {"shortcut": False}}}
+CLEAN_AUDIT = {"shortcut": False, "complete": True, "classes": {"COVID-19": {"shortcut": False}}}
 
 
 @pytest.fixture

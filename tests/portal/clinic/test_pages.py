@@ -134,3 +134,9 @@ def test_the_api_page_needs_no_account_and_no_network(live_server, new_page):
     page.get_by_text("Answer for one radiograph").click()
     page.get_by_text("up to 256 MB").wait_for()
     assert f"{live_server.url}/api/v1/predict" in page.locator("#curl").inner_text()
+
+
+def test_a_namesake_does_not_get_a_key_to_another_clinic(api, client_for, manager):
+    page = client_for(manager).post("/projects/chest/clinic/clinics/", {"name": " North "})
+    assert "A clinic has this name" in page.text
+    assert api.clinic.keys.count() == 1

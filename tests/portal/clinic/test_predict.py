@@ -176,3 +176,11 @@ def test_a_warm_call_makes_three_queries(release, api, django_assert_num_queries
     api.predict(FILM)
     with django_assert_num_queries(3):
         api.predict(FILM)
+
+
+def test_the_usual_slips_with_curl_are_told_their_fix(release, api):
+    forgot_at = api.post("/api/v1/predict", {"image": "chest.dcm"})
+    raw_body = api.post("/api/v1/predict", b"DICM", "application/dicom")
+    assert (forgot_at.status_code, raw_body.status_code) == (400, 415)
+    assert "put @ before" in forgot_at.json()["error"]["message"]
+    assert "-F image=@" in raw_body.json()["error"]["message"]

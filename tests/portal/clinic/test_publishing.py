@@ -48,8 +48,10 @@ def test_requests_never_pass_silently_to_another_model(release, bundle, api):
     assert (answering(api), answering(api, model="trial")) == ("chest 1", "trial 1")
     publishing.retire(release.model)
     assert answering(api) == 503
+    publishing.publish(bundle, "trial")
+    assert answering(api) == 503
     publishing.make_default(trial.model)
-    assert answering(api) == "trial 1"
+    assert answering(api) == "trial 2"
 
 
 @pytest.mark.parametrize("fault", ["shortcut", "split by image", "never audited"])
@@ -92,6 +94,32 @@ def test_only_a_real_external_pass_opens_the_gate(bundle, evaluations, opens):
     for number, options in enumerate(evaluations):
         bundle.evaluations.create(dataset_name=f"Hospital {number}", metrics=evaluation(**options))
     assert review(bundle).needs_reason != opens
+
+
+@pytest.mark.parametrize(
+    ("options", "why"),
+    [
+        ({"separation": 20, "images": 10}, "on Hannover cannot settle COVID-19"),
+        ({"separation": 20, "independent": False}, "overlaps the training data"),
+        ({"separation": 0}, "On Hannover, COVID-19 did not reach an AUC of 0.7"),
+    ],
+)
+def test_the_gate_says_why_an_evaluation_did_not_open_it(bundle, client_for, manager, options, why):
+    bundle.card["audit"] = SHORTCUT
+    bundle.save()
+    bundle.evaluations.create(dataset_name="Hannover", metrics=evaluation(**options))
+    assert why in client_for(manager).get(f"/projects/chest/clinic/publish/{bundle.pk}/").text
+    with pytest.raises(CxrError, match=why):
+        publishing.publish(bundle)
+
+
+def test_an_incomplete_audit_is_not_shown_as_a_clean_one(bundle, client_for, manager):
+    bundle.card["audit"] |= {"complete": False}
+    bundle.save()
+    for path in ("", f"publish/{bundle.pk}/"):
+        page = client_for(manager).get(f"/projects/chest/clinic/{path}").text.lower()
+        assert "incomplete" in page
+        assert "no shortcut" not in page
 
 
 @given(st.integers(0, 1000), st.floats(0.05, 1))
