@@ -1,6 +1,5 @@
 """The pages' services again, for scripts with a personal token."""
 
-from collections import Counter
 from functools import cached_property
 from typing import Any
 
@@ -28,7 +27,15 @@ from portal.accounts.models import Project
 from portal.datasets.models import Dataset
 from portal.experiments import serializers as shapes
 from portal.experiments.models import Bundle, Evaluation, Experiment, Results
-from portal.experiments.services import cases, comparing, control, downloads, launching, planning
+from portal.experiments.services import (
+    cases,
+    comparing,
+    control,
+    downloads,
+    launching,
+    planning,
+    previewing,
+)
 from portal.experiments.stored import load_report
 from portal.jobs import services as jobs
 
@@ -123,8 +130,8 @@ class Experiments(mixins.ListModelMixin, mixins.RetrieveModelMixin, ProjectViewS
             {
                 "name": name,
                 "recipe": study.recipe.model_dump(),
-                "folds": planning.fold_table(study),
-                "excluded": Counter(skipped.reason for skipped in study.excluded),
+                "folds": previewing.fold_table(study),
+                "excluded": previewing.exclusions(study),
                 "seconds": estimate_seconds(study),
             }
             for name, study in planning.plan(*self._chosen()).items()
@@ -244,7 +251,7 @@ class ResultsViewSet(ProjectViewSet):
     def images(self, request: Request, **ids: Any) -> Response:
         """The predictions, the most confident first."""
         results = self.get_object()
-        filters = self.read(shapes.CaseFilterSerializer, request.query_params)
+        filters = self.read(shapes.CaseFilterSerializer, request.query_params.dict())
         rows = self.paginate_queryset(cases.find_rows(results, **filters)) or []
         found = [cases.get_case(results, row) for row in rows]
         return self.get_paginated_response(shapes.CaseSerializer(found, many=True).data)

@@ -1,5 +1,6 @@
-from collections.abc import Mapping
+from collections.abc import Mapping, Sequence
 from typing import Any
+from urllib.parse import urlencode
 
 from django import forms
 from django.http import QueryDict
@@ -59,7 +60,10 @@ class LaunchForm(forms.Form):
         datasets = project.datasets.ready()
         data.setdefault("dataset", str(datasets[0].pk))
         dataset = next((one for one in datasets if str(one.pk) == data["dataset"]), datasets[0])
-        data.setdefault("model", default_model(has_boxes(dataset)))
+        self.suggested = default_model(has_boxes(dataset))
+        # A model that was only suggested, for another dataset, gives way to this one's.
+        if data.get("model") in (None, data.get("suggested")):
+            data["model"] = self.suggested
         data.setdefault("compare", Comparison.NONE)
         self.plugin = plugins.get(str(data["model"])) or next(iter(plugins.values()))
         self.counts = class_counts(dataset)
@@ -81,6 +85,11 @@ class LaunchForm(forms.Form):
             fields[RENAME + name] = forms.CharField(required=False, max_length=100, label=name)
         fields |= recipe_fields(self.plugin, self.plugin.recipe(str(data["preset"])))
 
+    def address(self) -> str:
+        """The choices as a query to share, without the blank fields."""
+        chosen = {name: self[name].value() for name in self.fields}
+        return urlencode({name: value for name, value in chosen.items() if value}, doseq=True)
+
     def class_rows(self) -> list[dict[str, Any]]:
         left_out = self["leave_out"].value()
         return [
@@ -97,8 +106,8 @@ class LaunchForm(forms.Form):
     def advanced_fields(self) -> list[forms.BoundField]:
         return [self[name] for name in SCHEMA if name in self.fields and name not in FOLD_FIELDS]
 
-    def changed_advanced(self) -> int:
-        return sum(bool(field.value()) for field in self.advanced_fields())
+    def changed_advanced(self) -> bool:
+        return any(field.value() for field in self.advanced_fields())
 
     def recipes(self) -> dict[str, Recipe]:
         """Raises CxrError for anything wrong with the form."""
@@ -112,11 +121,14 @@ class LaunchForm(forms.Form):
             chosen["model"], chosen["preset"], changes, chosen["compare"], chosen["rivals"]
         )
 
+    def kept_classes(self) -> dict[str, str]:
+        """Each class that is not left out, and what it is to be called."""
+        kept = (name for name in self.counts if name not in self.cleaned_data["leave_out"])
+        return {name: self.cleaned_data[RENAME + name] or name for name in kept}
+
     def _class_choice(self) -> dict[str, Any]:
-        left_out = self.cleaned_data["leave_out"]
-        kept = [name for name in self.counts if name not in left_out]
-        names = {name: self.cleaned_data[RENAME + name] or name for name in kept}
-        if left_out and not kept:
+        left_out, names = self.cleaned_data["leave_out"], self.kept_classes()
+        if left_out and not names:
             raise CxrError("Every class is left out. Keep at least one.")
         merge = {old: new for old, new in names.items() if old != new}
         for name in left_out:
@@ -162,6 +174,22 @@ class EvaluateForm(forms.Form):
         field: Any = self.fields["dataset"]
         field.queryset = bundle.project.datasets.ready()
         field.initial = field.queryset.exclude(experiments__bundle=bundle).first()
+
+
+class GalleryForm(forms.Form):
+    """Only draws the filters: a value that matches nothing finds nothing."""
+
+    show = forms.ChoiceField(
+        choices=[("errors", "Errors"), ("all", "Right and wrong"), ("commented", "With comments")]
+    )
+    truth = forms.ChoiceField(required=False)
+    predicted = forms.ChoiceField(required=False)
+
+    def __init__(self, classes: Sequence[str], filters: dict[str, str]) -> None:
+        super().__init__(initial=filters)
+        fields: dict[str, Any] = self.fields
+        choices = {"": "Any"} | {name: name for name in classes}
+        fields["truth"].choices = fields["predicted"].choices = choices
 
 
 class CommentForm(forms.Form):

@@ -196,3 +196,8 @@ class CommentSerializer(serializers.ModelSerializer):
     class Meta:
         model = Comment
         fields = ["author", "text", "created"]
+
+    def validate_text(self, text: str) -> str:
+        if not isinstance(self.initial_data["text"], str):  # DRF would take a number as well
+            raise serializers.ValidationError("Not a valid string.")
+        return text

@@ -1,8 +1,7 @@
 """From a user's choices to studies, before anything is stored or queued."""
 
-from collections import Counter
-from collections.abc import Mapping, Sequence
-from dataclasses import dataclass, replace
+from collections.abc import Callable, Mapping, Sequence
+from dataclasses import replace
 from enum import StrEnum
 from typing import Any
 
@@ -75,12 +74,15 @@ def make_recipes(
 
 
 def plan(
-    dataset: Dataset, recipes: Mapping[str, Recipe], external: Dataset | None = None
+    dataset: Dataset,
+    recipes: Mapping[str, Recipe],
+    external: Dataset | None = None,
+    load: Callable[[Dataset], core.Dataset] = to_core,
 ) -> dict[str, Study]:
     """One study for each recipe, all on the same images and folds."""
     if external == dataset:
         raise CxrError("The external test set must be another dataset than the training data.")
-    data, outside = to_core(dataset), to_core(external) if external else None
+    data, outside = load(dataset), load(external) if external else None
     studies = _plan_each(data, recipes, outside)
     usable = [{sample.name for sample in study.samples} for study in studies.values()]
     common = set.intersection(*usable)
@@ -114,30 +116,3 @@ def _plan_each(
 
 def _names(study: Study) -> list[str]:
     return [sample.name for sample in study.samples]
-
-
-@dataclass(frozen=True)
-class Part:
-    images: int
-    patients: int
-    classes: dict[str, int]
-
-
-@dataclass(frozen=True)
-class FoldRow:
-    number: int
-    train: Part
-    validation: Part
-    test: Part
-
-
-def fold_table(study: Study) -> list[FoldRow]:
-    def count(rows: Sequence[int]) -> Part:
-        samples = [study.samples[row] for row in rows]
-        labels = Counter(label for sample in samples for label in sample.labels)
-        patients = {sample.patient for sample in samples}
-        return Part(len(samples), len(patients), {name: labels[name] for name in study.classes})
-
-    return [
-        FoldRow(f.number, count(f.train), count(f.validation), count(f.test)) for f in study.folds
-    ]

@@ -23,6 +23,7 @@ def bundle(request: SignedInRequest, project: Project, pk: int) -> HttpResponse:
         **(frame(bundle.experiment, "evaluations") if bundle.experiment else {"owner": bundle}),
         "bundle": bundle,
         "evaluations": bundle.evaluations.select_related("job", "results"),
+        "external": bundle.card["results"].get("external"),
         "form": form,
     }
     return render(request, "experiments/bundle.html", context)

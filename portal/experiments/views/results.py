@@ -12,7 +12,7 @@ from cxrcore.colours import class_colours
 from cxrcore.studies.pages import results_html
 from portal.accounts.access import Need, SignedInRequest, project_view, require
 from portal.accounts.models import Project
-from portal.experiments.forms import CommentForm
+from portal.experiments.forms import CommentForm, GalleryForm
 from portal.experiments.models import Comment, Evaluation, Experiment, Results
 from portal.experiments.services import cases
 from portal.experiments.services.downloads import results_download
@@ -20,7 +20,6 @@ from portal.experiments.stored import load_report
 from portal.pages import paginate
 from portal.viewer.embed import viewer_config
 
-SHOWN = {"errors": "Errors", "all": "Right and wrong", "commented": "With comments"}
 GALLERY_SIZE = 24
 
 
@@ -61,8 +60,7 @@ def gallery(request: SignedInRequest, project: Project, pk: int) -> HttpResponse
         "images": {image.sha256: image for image in images},
         "commented": set(results.comments.values_list("row", flat=True)),
         "colours": class_colours(results.summary["classes"]),
-        "filters": filters,
-        "shown": SHOWN,
+        "form": GalleryForm(results.summary["classes"], filters),
     }
     return render(request, "experiments/gallery.html", context)
 

@@ -60,7 +60,9 @@ def test_launch_watch_cancel_resume_explore_and_compare(
     truth, predicted = (name.replace(" ", "+") for name in counts.index[0])
     page.locator(f'a[href$="truth={truth}&predicted={predicted}"]').click()
     expect(page.locator(".thumb")).to_have_count(int(counts.iloc[0]))
-    expect(page.locator("img.overlay[src]")).to_have_count(int(counts.iloc[0]))
+    page.locator(".thumb").last.scroll_into_view_if_needed()
+    expect(page.locator(".thumb").last.locator("img.overlay")).to_be_visible()
+    expect(page.locator("#drawing")).to_be_empty()
 
     page.locator(".thumb").first.click()
     expect(page.locator(".viewer-heat")).to_be_visible()

@@ -55,6 +55,38 @@ def test_the_preview_shows_the_folds_that_are_launched(client, dataset):
     assert Job.objects.count() == 3
 
 
+def test_a_suggested_model_follows_the_dataset_and_a_chosen_one_stays(client, dataset):
+    def shown(model):  # after a change from a dataset with boxes to this one, which has none
+        query = {"model": model, "suggested": "timm-detector", "epochs": ""}
+        return client.get(NEW, query, headers={"HX-Request": "true"})["HX-Replace-Url"]
+
+    assert shown("timm-detector") == (
+        f"?dataset={dataset.pk}&model=timm-classifier&preset=default&compare=none"
+    )
+    assert "model=cnn10" in shown("cnn10")
+
+
+def test_the_previews_of_a_visit_read_the_dataset_once_and_a_launch_reads_it_afresh(
+    client, dataset
+):
+    choices = CHOICES | {"visit": client.get(NEW, CHOICES).context["visit"]}
+
+    def views(study):
+        return {sample.view for sample in study.samples}
+
+    dataset.items.update(view="new")
+    assert "new" not in views(client.get(NEW, choices).context["plan"]["study"])
+    assert views(client.get(NEW, CHOICES).context["plan"]["study"]) == {"new"}
+    assert views(load_study(launched(client, **choices)[0])) == {"new"}
+
+
+def test_the_plan_names_the_findings_that_a_detector_has_no_box_of(client, project, boxed_phantoms):
+    items = import_paths(project, "Boxed", [boxed_phantoms]).items
+    items.filter(labels=["Pneumonia"]).update(boxes=[])
+
+    assert client.get(NEW, {"folds": 2}).context["plan"]["not_learnt"] == ["Pneumonia"]
+
+
 def test_blank_fields_keep_the_preset_and_zero_is_not_blank(client, dataset):
     (experiment,) = launched(client, epochs="", weight_decay="0", class_weights="no", folds=0)
 

@@ -45,7 +45,7 @@ def test_the_dashboard_agrees_with_the_stored_predictions(finished, client_for, 
     for link in set(re.findall(r'href="([^"]*predicted=[^"]*)"', page)):
         gallery = client.get(html.unescape(link)).context
         cell = table.query(
-            "truth == @truth and predicted == @predicted", local_dict=gallery["filters"]
+            "truth == @truth and predicted == @predicted", local_dict=gallery["form"].initial
         )
         assert sorted(case.image for case in gallery["cases"]) == sorted(cell.image)
         counted += len(cell)
