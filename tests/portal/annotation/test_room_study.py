@@ -71,7 +71,7 @@ def test_from_two_readers_through_adjudication_and_training_to_proposals(
     assert (agreed.state, adjudicated.state) == ("agreed", "adjudicated")
 
     desk.goto(url("case", study, 2))
-    captions = ["Reference: COVID-19", "ravi: COVID-19", "rosa: COVID-19"]
+    captions = ["ravi: COVID-19", "rosa: COVID-19", "Reference: COVID-19"]
     expect(desk.locator("cxr-viewer .box")).to_have_text(captions)
 
     recipe = get_plugin("timm-detector").recipe("smoke", folds=0)
