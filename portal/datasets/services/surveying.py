@@ -6,7 +6,7 @@ from dataclasses import asdict, dataclass, field, replace
 from pathlib import Path
 from typing import Any
 
-from cxrcore.datasets import Skipped, Survey, survey
+from cxrcore.datasets import Entry, Skipped, Survey, survey
 from cxrcore.datasets.labels import spellings
 from cxrcore.datasets.reading import survey_all
 from portal.jobs.services import storable
@@ -42,6 +42,7 @@ def describe(found: Survey) -> dict[str, Any]:
     """The preview, as JSON. No image has been opened yet."""
     entries = found.entries
     classes = Counter(label for entry in entries for label in entry.labels)
+    patients = [(entry.source, _patient(entry)) for entry in entries if _patient(entry)]
     problem = "" if entries else "No image can be imported."
     if len(classes) > MAX_CLASSES:
         problem = f"There are {len(classes):,} classes; the limit is {MAX_CLASSES:,}."
@@ -51,19 +52,23 @@ def describe(found: Survey) -> dict[str, Any]:
         "problem": problem,
         "table": asdict(found.table) if found.table else None,
         "images": len(entries),
-        "patients": len({(entry.source, entry.patient) for entry in entries if entry.patient}),
-        "without_patient": sum(not entry.patient for entry in entries),
+        "patients": len(set(patients)),
+        "without_patient": len(entries) - len(patients),
         "boxes": sum(len(entry.marks) for entry in entries),
         "unlabelled": sum(not entry.labels for entry in entries),
         "classes": sorted(classes.items()),
         "skipped": len(found.skipped),
         "reasons": _by_reason(found.skipped),
         "examples": [
-            {"name": e.name, "patient": e.patient, "labels": e.labels, "boxes": len(e.marks)}
+            {"name": e.name, "patient": _patient(e), "labels": e.labels, "boxes": len(e.marks)}
             for e in entries[:: max(1, len(entries) // EXAMPLES)][:EXAMPLES]
         ],
     }
     return _storable(preview)
+
+
+def _patient(entry: Entry) -> str:
+    return entry.patient or entry.group
 
 
 def _by_reason(skipped: Iterable[Skipped]) -> list[dict[str, Any]]:

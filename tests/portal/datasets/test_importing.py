@@ -280,3 +280,12 @@ def test_only_large_images_get_their_thumbnail_before_it_is_asked_for(client, pr
     small = url("thumbnail", dataset.items.earliest("pk").image.sha256)
     assert client.get(small).content == client.get(small).content
     assert len(stored("thumbnails")) == 2
+
+
+def test_the_preview_counts_patients_that_are_known_by_their_folders(client, run_jobs, few):
+    images = sorted(few.rglob("*.png"))[:3]
+    files = {f"set/Mass/patient00{n // 2}/view{n}.png": images[n].read_bytes() for n in range(3)}
+    dataset = upload(client, "Folders", files)
+    run_jobs()
+    preview = preview_of(client, dataset)
+    assert (preview["patients"], preview["without_patient"]) == (2, 0)
