@@ -2,12 +2,14 @@
 
 import cv2
 import numpy as np
-from PIL import Image, ImageDraw, ImageFont
+from PIL import Image, ImageColor, ImageDraw, ImageFont
 
 from cxrcore import DISCLAIMER
 from cxrcore.colours import class_colours
-from cxrcore.imaging import Radiograph
+from cxrcore.imaging import Radiograph, halve_towards
 from cxrcore.inference.card import Result
+
+PREVIEW_SIDE = 1400  # pixels, which fill a page's column on a sharp screen
 
 
 def headline(result: Result) -> str:
@@ -19,29 +21,59 @@ def headline(result: Result) -> str:
 
 def draw_overlay(radiograph: Radiograph, result: Result) -> np.ndarray:
     """RGB, the size of the radiograph, so that a box's numbers hold in both."""
-    picture = Image.fromarray(radiograph.display()).convert("RGB")
-    draw = ImageDraw.Draw(picture, "RGBA")
-    size = max(9, min(picture.size) // 36)
-
-    def caption(text: str, x: float, y: float, size: int, ink: str, paper: str) -> None:
-        font, pad = ImageFont.load_default(size), size // 4
-        text = " ".join(text.split())
-        width, height = draw.textlength(text, font) + 2 * pad, size + 2 * pad
-        x, y = max(0, min(x, picture.width - width)), max(0, min(y, picture.height - height))
-        draw.rectangle((x, y, x + width, y + height), paper)
-        draw.text((x + pad, y + height / 2), text, ink, font, anchor="lm")
-
-    colours = class_colours(result.probabilities)
-    for box in reversed(result.boxes):  # the best goes on top
-        colour, (left, top, _, _) = colours[box.label], box.xyxy
-        draw.rectangle(box.xyxy, outline=colour, width=max(1, size // 7))
-        caption(f"{box.label} {box.score:.0%}", left, top - size * 1.5, size, "black", colour)
-    caption(headline(result), 0, 0, size * 5 // 4, "white", "#000000c0")
-    credit = f"{DISCLAIMER} {result.model.name} {result.model.version}"
-    caption(credit, 0, picture.height, max(8, size * 2 // 3), "white", "#000000c0")
-    return np.asarray(picture)
+    return _draw(radiograph.display(), result)
 
 
 def overlay_png(radiograph: Radiograph, result: Result) -> bytes:
-    pixels = cv2.cvtColor(draw_overlay(radiograph, result), cv2.COLOR_RGB2BGR)
-    return cv2.imencode(".png", pixels)[1].tobytes()
+    return _encode(draw_overlay(radiograph, result), ".png")
+
+
+def preview_jpeg(radiograph: Radiograph, result: Result) -> bytes:
+    """The overlay at a size for the screen, however large the radiograph."""
+    display = radiograph.display()
+    scale = min(1, PREVIEW_SIDE / max(display.shape))
+    height, width = (max(1, round(side * scale)) for side in display.shape)
+    small = cv2.resize(halve_towards(display, min(height, width)), (width, height))
+    return _encode(_draw(small, result, scale), ".jpg")
+
+
+def _draw(display: np.ndarray, result: Result, scale: float = 1) -> np.ndarray:
+    picture = cv2.cvtColor(display, cv2.COLOR_GRAY2RGB)
+    size = max(9, min(display.shape) // 36)
+    colours = class_colours(result.probabilities)
+    for box in reversed(result.boxes):  # the best goes on top
+        left, top, right, bottom = (round(edge * scale) for edge in box.xyxy)
+        colour = colours[box.label]
+        for step in range(max(1, size // 7)):  # inwards, so that the outer edge is the box's own
+            corners = (left + step, top + step), (right - step, bottom - step)
+            cv2.rectangle(picture, *corners, ImageColor.getrgb(colour))
+        label = f"{box.label} {box.score:.0%}"
+        _caption(picture, label, (left, top - size * 3 // 2), size, "black", colour)
+    _caption(picture, headline(result), (0, 0), size * 5 // 4)
+    credit = f"{DISCLAIMER} {result.model.name} {result.model.version}"
+    _caption(picture, credit, (0, len(picture)), max(8, size * 2 // 3))
+    return picture
+
+
+def _caption(
+    picture: np.ndarray,
+    text: str,
+    corner: tuple[int, int],
+    size: int,
+    ink: str = "white",
+    paper: str = "#000000c0",
+) -> None:
+    """Pillow gets only the patch behind the text, since it copies whatever it draws on."""
+    font, pad, text = ImageFont.load_default(size), size // 4, " ".join(text.split())
+    width, height = round(font.getlength(text)) + 2 * pad, size + 2 * pad
+    x = max(0, min(corner[0], picture.shape[1] - width))
+    y = max(0, min(corner[1], picture.shape[0] - height))
+    behind = picture[y : y + height, x : x + width]
+    draw = ImageDraw.Draw(patch := Image.fromarray(behind), "RGBA")
+    draw.rectangle((0, 0, width, height), paper)
+    draw.text((pad, height / 2), text, ink, font, anchor="lm")
+    behind[:] = patch
+
+
+def _encode(picture: np.ndarray, suffix: str) -> bytes:
+    return cv2.imencode(suffix, cv2.cvtColor(picture, cv2.COLOR_RGB2BGR, picture))[1].tobytes()

@@ -13,8 +13,8 @@ from django.views.decorators.http import require_POST
 from cxrcore.colours import class_colours
 from cxrcore.datasets.files import is_zip
 from cxrcore.errors import CxrError
-from cxrcore.imaging import MAX_BYTES, read_radiograph
-from cxrcore.inference.overlay import overlay_png
+from cxrcore.imaging import MAX_BYTES, ImageError, read_radiograph
+from cxrcore.inference.overlay import preview_jpeg
 from portal.accounts import trail
 from portal.accounts.access import Need, SignedInRequest, project_view, require
 from portal.accounts.models import Project
@@ -51,9 +51,13 @@ def _answer(caller: Caller, file: UploadedFile, model: str) -> dict[str, Any]:
     """The picture goes inside the page, since the image is not kept."""
     started, served = time.monotonic(), serving.serve(caller.project_id, model)
     data = file.read(MAX_BYTES + 1)
-    result = served.predictor.predict(data, file.name or "")
+    try:
+        radiograph = read_radiograph(data)
+    except ImageError:
+        radiograph = None  # the predictor words the reason
+    result = served.predictor.predict(radiograph or data, file.name or "")
     caller.record(served, result, data, started)
-    picture = b"" if result.status == "error" else overlay_png(read_radiograph(data), result)
+    picture = preview_jpeg(radiograph, result) if radiograph else b""
     return {
         "result": result,
         "picture": b64encode(picture).decode(),
