@@ -8,7 +8,7 @@ from pydicom import Dataset
 
 from cxrcore.errors import CxrError
 from cxrcore.files import replacing
-from cxrcore.imaging import read_radiograph
+from cxrcore.imaging import Radiograph, read_radiograph
 from cxrcore.inference.card import Result
 from cxrcore.inference.dicom.capture import secondary_capture
 from cxrcore.inference.dicom.report import structured_report
@@ -21,9 +21,11 @@ class DicomResults(NamedTuple):
     secondary_capture: bytes
 
 
-def dicom_results(data: bytes, result: Result) -> DicomResults:
-    """The two files for the DICOM image `data`, which must have had a diagnosis."""
-    return DicomResults(*map(_encode, _objects(data, result)))
+def dicom_results(
+    data: bytes, result: Result, radiograph: Radiograph | None = None
+) -> DicomResults:
+    """The two files for the DICOM image `data`. Given its `radiograph`, nothing is decoded."""
+    return DicomResults(*map(_encode, _objects(data, result, radiograph)))
 
 
 def write_results(data: bytes, result: Result, folder: Path) -> list[Path]:
@@ -33,15 +35,17 @@ def write_results(data: bytes, result: Result, folder: Path) -> list[Path]:
         folder.mkdir(parents=True, exist_ok=True)
         paths.append(folder / f"{kind}.{dataset.SOPInstanceUID}.dcm")
         with replacing(paths[-1]) as draft:
-            draft.write_bytes(_encode(dataset))
+            dataset.save_as(draft, enforce_file_format=True)
     return paths
 
 
-def _objects(data: bytes, result: Result) -> tuple[Dataset, Dataset]:
+def _objects(
+    data: bytes, result: Result, radiograph: Radiograph | None = None
+) -> tuple[Dataset, Dataset]:
     if result.status != "ok":
         raise CxrError("An image with no diagnosis has no DICOM results.")
     source = read_source(data)
-    overlay = draw_overlay(read_radiograph(data), result)
+    overlay = draw_overlay(radiograph or read_radiograph(data), result)
     return structured_report(source, result), secondary_capture(source, result, overlay)
 
 

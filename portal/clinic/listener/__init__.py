@@ -45,11 +45,11 @@ def listening(
         inbox, outbox = Spool(folder / "inbox"), Spool(folder / "outbox")
         stack.callback(start_receiver(me, callers, inbox).shutdown)
         steps = {
-            "Images": lambda: answer_waiting(inbox, outbox, clinic.pk, model),
-            "Results": lambda: deliver(outbox, me.title, pacs),
+            "Images": (inbox, lambda: answer_waiting(inbox, outbox, clinic.pk, model)),
+            "Results": (outbox, lambda: deliver(outbox, me.title, pacs)),
         }
         for name, step in steps.items():
-            thread = threading.Thread(target=_repeat, args=(name, step, stop), daemon=True)
+            thread = threading.Thread(target=_repeat, args=(name, *step, stop), daemon=True)
             thread.start()
             stack.callback(thread.join, 5)  # what is cut short is done again at the next start
         stack.callback(stop.set)
@@ -64,12 +64,15 @@ def _warn_of_unattended(spools: Path) -> None:
                 logger.warning("%s files wait in %s. %s", waiting, folder, advice)
 
 
-def _repeat(name: str, step: Callable[[], bool], stop: threading.Event) -> None:
+def _repeat(name: str, spool: Spool, step: Callable[[], bool], stop: threading.Event) -> None:
     wait = 0.0
     while not stop.wait(wait):
+        spool.filled.clear()
         try:
             finished = step()
         except Exception as error:  # the database, the disk or the network: all may come back
             logger.warning("%s wait: %s", name, error)
             finished = False
-        wait = IDLE if finished else min(LONGEST_WAIT, max(1, 2 * wait))
+        if finished:
+            spool.filled.wait(IDLE)
+        wait = 0 if finished else min(LONGEST_WAIT, max(1, 2 * wait))

@@ -9,6 +9,7 @@ from django.db import close_old_connections
 from pydicom.filereader import read_file_meta_info
 
 from cxrcore.errors import CxrError
+from cxrcore.imaging import ImageError, read_radiograph
 from cxrcore.inference.card import Result
 from cxrcore.inference.dicom import dicom_results
 from portal.clinic.listener.spool import Spool
@@ -41,10 +42,14 @@ def answer_waiting(inbox: Spool, outbox: Spool, clinic_id: int, model: str) -> b
 def _answer(path: Path, outbox: Spool, served: serving.Served, caller: Caller) -> None:
     started, data = time.monotonic(), path.read_bytes()
     caller = replace(caller, name=str(read_file_meta_info(path).SendingApplicationEntityTitle))
-    result = served.predictor.predict(data)
+    try:
+        radiograph = read_radiograph(data)
+    except ImageError:
+        radiograph = None  # the predictor words the reason
+    result = served.predictor.predict(radiograph or data)
     if result.status == "ok":
         try:
-            for file in dicom_results(data, result):
+            for file in dicom_results(data, result, radiograph):
                 outbox.put(file)
         except CxrError as error:
             result = Result(file="", status="error", reason=str(error), model=result.model)

@@ -1,6 +1,7 @@
 """Files that must survive a crash or a power cut, and that only this user may read."""
 
 import os
+import threading
 from hashlib import sha256
 from pathlib import Path
 
@@ -10,6 +11,7 @@ from cxrcore.files import replacing
 class Spool:
     def __init__(self, folder: Path) -> None:
         self.folder = folder
+        self.filled = threading.Event()
         folder.mkdir(mode=0o700, exist_ok=True)
         for draft in folder.glob(".*"):  # cut short by a crash, and never acknowledged
             draft.unlink()
@@ -27,6 +29,7 @@ class Spool:
             os.fsync(descriptor)  # or the new name itself might be lost
         finally:
             os.close(descriptor)
+        self.filled.set()
 
     def waiting(self) -> list[Path]:
         """Oldest first."""

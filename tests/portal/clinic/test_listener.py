@@ -95,12 +95,13 @@ def test_an_image_outlasts_no_model_a_restart_and_a_failing_pacs(bundle, ward):
     assert Call.objects.count() == 1
 
 
-def test_only_allowed_callers_are_let_in(ward):
+def test_only_allowed_callers_are_let_in(ward, caplog):
     film = dicom(chest())
     with ward.listening(Peer("XRAY", "127.0.0.1"), Peer("AWAY", "127.0.0.2")):
         assert ward.send(film, title="OTHER") is None
         assert ward.send(film, title="AWAY") is None
         assert ward.send(film, to="ELSE") is None
+        assert "asked for 'ELSE'" in caplog.text
         assert not ward.spooled()
         assert ward.send(film) == 0
 
