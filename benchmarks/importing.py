@@ -21,15 +21,15 @@ def files_in(folder: Path) -> list[Path]:
     return sorted(path for path in folder.rglob("*") if path.is_file())
 
 
-def turn_every_way(folder: Path, out: Path) -> None:
-    """Seven more pictures from each, in its format. Plain copies would be stored only once."""
+def turn_seven_ways(folder: Path, out: Path) -> None:
+    """Seven pictures from each, in its format. Copies or mirror images would be duplicates."""
 
     def turn(path: Path) -> None:
         (out / path.parent.name).mkdir(exist_ok=True)
         with Image.open(path) as image:
-            for way in Image.Transpose:
-                target = out / path.parent.name / f"{way.name}-{path.name}"
-                image.transpose(way).save(target, image.format, quality=95)
+            for angle in range(20, 160, 20):
+                target = out / path.parent.name / f"{angle}-{path.name}"
+                image.rotate(angle).save(target, image.format, quality=95)
 
     list(thread_map(turn, files_in(folder)))
 
@@ -68,7 +68,7 @@ def main() -> None:
     folder = data_folder() / "full-size"
     with scratch_portal(), TemporaryDirectory() as turned:
         # An import has fixed costs, which weigh on a few dozen files and not on hundreds.
-        turn_every_way(folder, Path(turned))
+        turn_seven_ways(folder, Path(turned))
         rows = [measure("originals", folder), measure("turned and saved again", Path(turned))]
     show(f"Decode, hash, scrub, store and find duplicates, on {cores()} cores", rows)
 

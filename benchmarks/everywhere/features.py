@@ -1,3 +1,5 @@
+"""What is measured."""
+
 from enum import Enum
 
 
@@ -12,7 +14,7 @@ class Feature(Enum):
     EVALUATE = "Evaluate", 1000, "images"
     REPORT = "Score and report", 1000, "predictions"
     PREDICT_ONE = "Predict one", 4, "megapixels"
-    PREDICT_MANY = "Predict many", 1000, "images"
+    PREDICT_MANY = "Predict many", 300, "images"
     DICOM_RESULTS = "Predict with DICOM results", 10, "films"
     READING = "Start a reading study", 1000, "images"
     BACKUP = "Back up", 1000, "images"

@@ -19,7 +19,8 @@ from cxrcore.datasets import Dataset, read_dataset
 
 SIDE = 128
 # A tiny network and one pass, so that the figures show what surrounds a model.
-MODEL, PRESET, CHANGES = "timm-classifier", "smoke", {"folds": 0, "epochs": 1, "batch_size": 64}
+MODEL, PRESET = "timm-classifier", "smoke"
+CHANGES = {"folds": 0, "epochs": 1, "batch_size": 64, "precision": "float"}
 TRAINING = ["--model", MODEL, "--preset", PRESET, *(f"--set={k}={v}" for k, v in CHANGES.items())]
 
 
@@ -67,7 +68,7 @@ class Inputs:
         return self._predictions(count) / "predictions.csv"
 
     def model(self) -> Path:
-        return self._run(300) / "final"
+        return self._run(200) / "final"
 
     @_kept
     def _film(self, megapixels: int, folder: Path) -> None:

@@ -1,6 +1,7 @@
 """The library, in a new process for each job. A dataset is already read, and a model loaded.
 
-Each job imports only what it needs, since the rest would count towards its memory.
+Each job imports only what it needs, since the rest would count towards its memory. Training is
+left to `cxr train`, which only reads a dataset and calls `run_study`.
 """
 
 from collections.abc import Callable
@@ -10,7 +11,7 @@ import psutil
 
 import cxrcore
 from benchmarks.everywhere.features import Feature
-from benchmarks.everywhere.inputs import CHANGES, MODEL, PRESET, Inputs
+from benchmarks.everywhere.inputs import Inputs
 from benchmarks.everywhere.meter import Cost, Work, measure
 from cxrcore.datasets import find_images
 from cxrcore.imaging import read_radiograph
@@ -38,11 +39,6 @@ def _audit(inputs: Inputs, count: int, out: Path) -> Work:
 
     dataset = inputs.dataset(count)
     return lambda: audit(dataset.samples)
-
-
-def _train(inputs: Inputs, count: int, out: Path) -> Work:
-    dataset, recipe = inputs.dataset(count), cxrcore.get_plugin(MODEL).recipe(PRESET, **CHANGES)
-    return lambda: cxrcore.run_study(cxrcore.plan_study(dataset, recipe), out)
 
 
 def _evaluate(inputs: Inputs, count: int, out: Path) -> Work:
@@ -84,7 +80,6 @@ JOBS: dict[Feature, Callable[[Inputs, int, Path], Work]] = {
     Feature.IMPORT: _inspect,
     Feature.EXPORT: _export,
     Feature.AUDIT: _audit,
-    Feature.TRAIN: _train,
     Feature.EVALUATE: _evaluate,
     Feature.REPORT: _report,
     Feature.PREDICT_ONE: _predict_one,
