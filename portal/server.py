@@ -1,5 +1,7 @@
 """The long-running commands: `cxr serve` and `cxr worker`."""
 
+import ctypes
+import platform
 import resource
 import signal
 import socket
@@ -18,9 +20,11 @@ from portal.jobs.crew import Crew, plan_queues
 
 # More than the predictions that the clinic API admits at once, so that pages still get a turn.
 THREADS = 32
+M_ARENA_MAX = -8  # from glibc's malloc.h
 
 
 def serve(host: str, port: int, *, worker: bool, demo: bool) -> None:
+    _share_memory_between_threads()
     _stop_on_signals()
     with suppress(KeyboardInterrupt):
         # First, so that a busy port cannot cost the user their one sight of the password.
@@ -45,6 +49,12 @@ def work(queues: list[str]) -> None:
             print(f"Taking jobs from: {', '.join(plan)}. Ctrl-C hands them back.", flush=True)
             while True:
                 signal.pause()
+
+
+def _share_memory_between_threads() -> None:
+    """By default glibc gives threads heaps of their own, and each keeps a radiograph's memory."""
+    if platform.libc_ver()[0] == "glibc":
+        ctypes.CDLL(None).mallopt(M_ARENA_MAX, 2)
 
 
 def _stop_on_signals() -> None:
