@@ -1,5 +1,7 @@
 """A result drawn on its radiograph."""
 
+from math import inf
+
 import cv2
 import numpy as np
 from PIL import Image, ImageColor, ImageDraw, ImageFont
@@ -19,25 +21,21 @@ def headline(result: Result) -> str:
     return ", ".join([f"{result.label} {result.probabilities[result.label]:.0%}", *notes])
 
 
-def draw_overlay(radiograph: Radiograph, result: Result) -> np.ndarray:
-    """RGB, the size of the radiograph, so that a box's numbers hold in both."""
-    return _draw(radiograph.display(), result)
-
-
 def overlay_png(radiograph: Radiograph, result: Result) -> bytes:
+    """The size of the radiograph, so that a box's numbers hold in both."""
     return _encode(draw_overlay(radiograph, result), ".png")
 
 
 def preview_jpeg(radiograph: Radiograph, result: Result) -> bytes:
-    """The overlay at a size for the screen, however large the radiograph."""
+    return _encode(draw_overlay(radiograph, result, PREVIEW_SIDE), ".jpg")
+
+
+def draw_overlay(radiograph: Radiograph, result: Result, longest: float = inf) -> np.ndarray:
+    """RGB, shrunk if a side is longer than `longest`."""
     display = radiograph.display()
-    scale = min(1, PREVIEW_SIDE / max(display.shape))
+    scale = min(1, longest / max(display.shape))
     height, width = (max(1, round(side * scale)) for side in display.shape)
-    small = cv2.resize(halve_towards(display, min(height, width)), (width, height))
-    return _encode(_draw(small, result, scale), ".jpg")
-
-
-def _draw(display: np.ndarray, result: Result, scale: float = 1) -> np.ndarray:
+    display = cv2.resize(halve_towards(display, min(height, width)), (width, height))
     picture = cv2.cvtColor(display, cv2.COLOR_GRAY2RGB)
     size = max(9, min(display.shape) // 36)
     colours = class_colours(result.probabilities)

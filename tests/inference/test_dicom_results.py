@@ -86,6 +86,17 @@ def test_the_capture_is_the_radiograph_with_its_boxes_in_their_class_colour(tmp_
     assert np.array_equal(picture[100:160, 50:90, 1], chest()[100:160, 50:90])
 
 
+def test_a_long_radiographs_capture_is_shrunk_but_its_report_keeps_its_pixels(tmp_path):
+    source = dicom(chest().repeat(20, 0).repeat(2, 1))
+    answer = result(boxes=[Box("COVID-19", (100, 2000, 400, 4000), 0.9)])
+    report, capture = write_results(source, answer, tmp_path)
+    picture = pydicom.dcmread(capture).pixel_array
+    assert picture.shape == (2560, 256, 3)
+    assert "#" + picture[1500, 50].tobytes().hex() == class_colours(["COVID-19"])["COVID-19"]
+    (outline,) = (e.value for e in pydicom.dcmread(report).iterall() if e.keyword == "GraphicData")
+    assert outline[:6] == [100, 2000, 400, 2000, 400, 4000]
+
+
 def test_the_same_answer_keeps_its_uids_and_another_does_not(tmp_path):
     source = dicom(chest())
     first = write_results(source, result(), tmp_path)

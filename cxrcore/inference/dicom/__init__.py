@@ -15,6 +15,9 @@ from cxrcore.inference.dicom.report import structured_report
 from cxrcore.inference.dicom.source import read_source
 from cxrcore.inference.overlay import draw_overlay
 
+# A five-megapixel reading monitor shows no more, and a PACS keeps three bytes for every pixel.
+CAPTURE_SIDE = 2560
+
 
 class DicomResults(NamedTuple):
     structured_report: bytes
@@ -45,7 +48,7 @@ def _objects(
     if result.status != "ok":
         raise CxrError("An image with no diagnosis has no DICOM results.")
     source = read_source(data)
-    overlay = draw_overlay(radiograph or read_radiograph(data), result)
+    overlay = draw_overlay(radiograph or read_radiograph(data), result, CAPTURE_SIDE)
     return structured_report(source, result), secondary_capture(source, result, overlay)
 
 

@@ -1,7 +1,5 @@
 """The Secondary Capture. Many viewers do not draw a report's boxes, and all can show this."""
 
-from io import BytesIO
-
 import highdicom
 import numpy as np
 from pydicom import Dataset
@@ -20,8 +18,6 @@ def secondary_capture(source: Dataset, result: Result, overlay: np.ndarray) -> D
         study_instance_uid=source.StudyInstanceUID,
         **new_series(source, result, "picture", 9902),
     )
-    # pydicom writes a buffer piece by piece, where it would copy bytes twice.
-    capture.PixelData = BytesIO(capture.PixelData + bytes(len(capture.PixelData) % 2))
     capture.copy_patient_and_study_information(source)
     capture.ImageType = ["DERIVED", "SECONDARY"]
     capture.BodyPartExamined = "CHEST"
