@@ -96,9 +96,11 @@ def _external(study: "Study", table: pd.DataFrame) -> dict[str, Any]:
     """Every fold's model scored the same images. Their answers are pooled."""
     samples, overlap = set_apart(study.external, study.samples)
     metrics = summarise(table[table["sha256"].isin({sample.sha256 for sample in samples})])
-    models, images = counted(table["fold"].nunique(), "fold"), counted(len(samples), "image")
-    pooled = f"The models of {models} scored the same {images}, and counts here pool their answers."
-    return metrics | {"overlap": overlap, "notes": [pooled, *score_notes(metrics)]}
+    models = int(table["fold"].nunique())
+    folds, images = counted(models, "fold"), counted(len(samples), "image")
+    pooled = f"The models of {folds} scored the same {images}, and counts here pool their answers."
+    notes = [pooled, *score_notes(metrics)]
+    return metrics | {"models": models, "overlap": overlap, "notes": notes}
 
 
 def _limits(report: Mapping[str, Any]) -> list[str]:

@@ -159,6 +159,7 @@ def test_an_external_set_is_scored_without_the_patients_it_shares(table):
     report = build_report(planned, table, audited(), external)
     new = to_table(outside[60:])
     assert report["external"]["overlap"]["images"] == 60
+    assert report["external"]["models"] == 2
     assert report["external"]["accuracy"] == pytest.approx(
         (new["truth"] == new["predicted"]).mean()
     )

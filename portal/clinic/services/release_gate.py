@@ -62,7 +62,7 @@ def review(bundle: Bundle) -> Review:
 
 
 def _external_tests(bundle: Bundle) -> Iterator[tuple[str, dict[str, Any] | None]]:
-    yield "its study's external test set", bundle.card["results"].get("external")
+    yield "the study's external set", bundle.card["results"].get("external")
     for evaluation in bundle.evaluations.all():
         yield evaluation.dataset_name, evaluation.metrics
 
@@ -72,7 +72,8 @@ def _passes(metrics: dict[str, Any], label: str) -> bool | None:
     own = metrics["classes"].get(label)
     if not own or own["auc"] is None:
         return None
-    if min(own["support"], own["fp"] + own["tn"]) < LEAST_IMAGES:
+    # A study's counts pool its folds' models, each of which answered for every image.
+    if min(own["support"], own["fp"] + own["tn"]) < LEAST_IMAGES * metrics.get("models", 1):
         return None
     interval = metrics["intervals"]["classes"][label]["auc"]  # None if every resample agrees
     above_chance = interval[0] > 0.5 if interval else own["auc"] == 1

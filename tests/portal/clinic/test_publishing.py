@@ -113,6 +113,13 @@ def test_the_gate_says_why_an_evaluation_did_not_open_it(bundle, client_for, man
         publishing.publish(bundle)
 
 
+@pytest.mark.parametrize(("models", "opens"), [(1, True), (5, False)])
+def test_a_few_images_are_not_many_because_every_fold_scored_them(bundle, models, opens):
+    bundle.card["audit"] = SHORTCUT
+    bundle.card["results"]["external"] = evaluation(20, images=20) | {"models": models}
+    assert review(bundle).needs_reason != opens
+
+
 def test_an_incomplete_audit_is_not_shown_as_a_clean_one(bundle, client_for, manager):
     bundle.card["audit"] |= {"complete": False}
     bundle.save()
