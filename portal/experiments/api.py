@@ -54,6 +54,10 @@ def plugins(request: Request) -> Response:
 class Pages(PageNumberPagination):
     page_size = 100
 
+    def get_page_number(self, request: Request, paginator: Any) -> str:
+        # DRF takes a blank for page 1, where a script with an unset variable would loop for ever.
+        return request.query_params.get("page", "1")
+
 
 class ProjectViewSet(GenericViewSet):
     lookup_value_converter = "int"

@@ -1,37 +1,13 @@
 """Schemathesis against a real server, set up by the two commands alone."""
 
-import os
-import subprocess
-import sys
-from pathlib import Path
-
 import pytest
 import requests
 import schemathesis
 from django.core.management import call_command
 
 from tests.inference.films import chest, dicom, noise, png
+from tests.portal.fuzzing import fuzz
 from tests.support import wait_until
-
-NEW_TOKEN = (
-    "from portal.accounts.tokens import create_token; print(create_token(User.objects.get(), 'a'))"
-)
-CONFIG = """
-[checks]
-# The schema can say that a field is a file, but not that its bytes are a radiograph.
-positive_data_acceptance.enabled = false
-
-[parameters]
-"path.project" = "clinics"
-
-[[operations]]
-include-path-regex = "/(projects|plugins)"
-headers = { Authorization = "Bearer ${TOKEN}" }
-
-[[operations]]
-exclude-path-regex = "/(projects|plugins)"
-headers = { Authorization = "Bearer ${KEY}" }
-"""
 
 
 def test_the_schema_is_valid_and_has_no_warnings(tmp_path):
@@ -72,20 +48,5 @@ def test_answers_and_errors_keep_to_the_schema(installation, detector_run, tmp_p
     ):
         call("GET", path, batch)
 
-    token = installation.admin("shell", "--command", NEW_TOKEN).stdout.split()[-1]
-    (tmp_path / "schemathesis.toml").write_text(CONFIG)
-    fuzzed = subprocess.run(
-        [
-            *(Path(sys.executable).with_name("schemathesis"), "run", f"{api}/schema"),
-            *("--max-examples", "10", "--seed", "1"),
-            *("--phases", "coverage,fuzzing", "--suppress-health-check", "all"),
-            *("--request-timeout", "120", "--no-color"),
-        ],
-        cwd=tmp_path,
-        env=os.environ | {"KEY": key, "TOKEN": token},
-        capture_output=True,
-        text=True,
-    )
-    print(fuzzed.stdout, fuzzed.stderr)
-    assert fuzzed.returncode == 0
+    fuzz(server.url, key, tmp_path, "--exclude-path-regex", "/(projects|plugins)")
     assert "Traceback" not in server.output
