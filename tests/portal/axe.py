@@ -10,13 +10,17 @@ SCRIPT = Path(sys.prefix, "node_modules/axe-core/axe.min.js")
 WCAG_21_AA = ["wcag2a", "wcag2aa", "wcag21a", "wcag21aa"]
 
 
-def violations(page, rules=None):
-    """A line for each element that breaks WCAG 2.1 AA, or only the named rules."""
+def source():
     if not SCRIPT.exists():
         stop = pytest.fail if os.environ.get("CI") else pytest.skip
         stop(f"axe-core is not installed: npm install --no-save --prefix {sys.prefix} axe-core")
+    return SCRIPT.read_text()
+
+
+def violations(page, rules=None):
+    """A line for each element that breaks WCAG 2.1 AA, or only the named rules."""
     if not page.evaluate("() => 'axe' in window"):
-        page.evaluate(SCRIPT.read_text())  # the page's policy would refuse a script tag
+        page.evaluate(source())  # the page's policy would refuse a script tag
     only = {"type": "rule", "values": rules} if rules else {"type": "tag", "values": WCAG_21_AA}
     found = page.evaluate(
         """async runOnly => {

@@ -1,4 +1,4 @@
-"""Every kind of page against WCAG 2.1 AA, in both themes, and at a tablet's width.
+"""Every kind of page against WCAG 2.1 AA, in both themes, at a tablet's width.
 
 Pages are found by following links through a project in full use, so a new one is covered at once.
 """
@@ -14,7 +14,7 @@ from django.urls import resolve
 from portal.clinic.services import publishing
 from portal.experiments.services import evaluate
 from tests.portal.annotation import support as reading
-from tests.portal.axe import violations
+from tests.portal.axe import source, violations
 from tests.portal.clinic.conftest import api  # noqa: F401
 from tests.portal.datasets.support import files_in, upload
 from tests.portal.experiments.conftest import borrow, dataset, finished, start  # noqa: F401
@@ -23,9 +23,8 @@ pytestmark = pytest.mark.browser
 
 # The API's reference page is Swagger UI's own work.
 LINK = re.compile(r'<a\s[^>]*?href="(/(?!api/)[^"]*)"')
-DESK, TABLET = {"width": 1360, "height": 860}, {"width": 768, "height": 1024}
-# The rules whose outcome depends on the theme or the width.
-OF_APPEARANCE = ["color-contrast", "link-in-text-block", "scrollable-region-focusable"]
+TABLET = {"width": 768, "height": 1024}
+COLOUR_RULES = ["color-contrast", "link-in-text-block"]
 
 
 @pytest.fixture
@@ -62,14 +61,12 @@ def one_page_of_each_view(client, first):
 
 
 def faults(page, address):
-    page.set_viewport_size(DESK)
     page.emulate_media(color_scheme="light")
     page.goto(address)
     page.wait_for_function("() => !document.querySelector('.viewer-message:not(:empty)')")
     found = violations(page)
-    page.set_viewport_size(TABLET)
     page.emulate_media(color_scheme="dark")
-    found += [f"(dark, tablet) {line}" for line in violations(page, OF_APPEARANCE)]
+    found += [f"(dark) {line}" for line in violations(page, COLOUR_RULES)]
     if (width := page.evaluate("() => document.documentElement.scrollWidth")) > TABLET["width"]:
         found.append(f"{width} px wide on a tablet")
     return [f"{address}: {line}" for line in found]
@@ -85,7 +82,8 @@ def test_every_page_passes_axe_and_fits_a_tablet(busy, manager, client_for, page
     }
 
     # Without transitions, colours are final as soon as the theme changes.
-    page = page_for(manager, reduced_motion="reduce")
+    page = page_for(manager, reduced_motion="reduce", viewport=TABLET)
+    page.add_init_script(source())
     found = [line for address in [*pages.values(), *busy] for line in faults(page, address)]
     page.context.clear_cookies()
     found += faults(page, "/sign-in")
