@@ -72,7 +72,7 @@ def _draw_variant(kind: Augmentation, variant: int, rng: np.random.Generator) ->
 
 def _acquisition(variant: int, rng: np.random.Generator) -> Change:
     """One change at a time: a model that saw them only together still fails on each alone."""
-    gamma = math.exp(rng.uniform(0.1, 0.4))
+    gamma = math.exp(rng.uniform(0.2, 0.4))
     if variant % 3 == 1:
         return Change(affine(), gamma)
     if variant % 3 == 2:

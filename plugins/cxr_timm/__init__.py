@@ -38,7 +38,6 @@ timm_classifier = Plugin(
             "image_size": 336,
             "augmentation": "acquisition",
             "views": 4,
-            "class_weights": False,
         },
         "smoke": {**_SMOKE, "image_size": 64, "epochs": 12},
     },

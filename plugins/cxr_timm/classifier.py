@@ -17,10 +17,12 @@ from cxrcore.recipe import Recipe
 # Nyström's method: past this many examples, the rest shape the fit without being stored.
 LANDMARKS = 3072
 COMPONENTS = 1024  # principal ones, kept so that bundles stay small
-SHARPNESS = 0.8
+# An axis is stretched by this power of its spread: the many weak ones are mostly noise.
+EMPHASIS = 0.25
+TOKEN_WEIGHT = 2  # of a class token, beside a pooled map
 RIDGE = 0.12
 # A changed copy counts this much: enough to hold up under the change, at little cost without it.
-AUGMENTED_WEIGHT = 0.1
+AUGMENTED_WEIGHT = 0.15
 # Regression scores lie between 0 and 1. This makes them rough logits, which core then calibrates.
 LOGIT_SCALE = 6
 
@@ -29,9 +31,10 @@ class Pooled(Levels):
     """For each level: the whole image's mean, and the mean and spread over the lungs."""
 
     def __init__(self, recipe: Recipe) -> None:
-        super().__init__(recipe, twelfths=(4, 6, 8))
+        super().__init__(recipe, twelfths=(4, 6))
         self.side = recipe.image_size
-        self.width = sum(self.widths) * (3 + self.has_tokens)
+        self.token_width = sum(self.widths) * self.has_tokens  # they come first
+        self.width = self.token_width + 3 * sum(self.widths)
 
     def forward(self, images: Tensor) -> Tensor:
         detail = images - self._blurred(images)
@@ -102,20 +105,22 @@ class KernelClassifier(Classifier):
         self.prior /= self.prior.sum()
         self.centre, spread = kept.mean(0), kept.std(0)
         spread += 0.05 * spread.mean() + 1e-8
+        spread[: self.stem.token_width] /= TOKEN_WEIGHT
         standard = ((kept - self.centre) / spread).cpu()
-        axes = torch.svd_lowrank(standard, min(COMPONENTS, *standard.shape), niter=1)[2].T
-        radius = (standard.var(0).sum() / SHARPNESS).sqrt() + 1e-8
-        self.axes[: len(axes)] = (axes / radius).to(spread.device) / spread
+        _, sizes, axes = torch.svd_lowrank(standard, min(COMPONENTS, *standard.shape), niter=1)
+        self.axes[: len(sizes)] = (axes * sizes**EMPHASIS).T.to(spread.device) / spread
         self.landmarks[: len(kept)] = self._project(kept)
         return self.landmarks[: len(kept)]
 
     def _project(self, features: Tensor) -> Tensor:
-        return functional.linear(features.float() - self.centre, self.axes)
+        """Onto the unit sphere. By distance alone, an unusual image is near to no example, and
+        so gets the commonest class."""
+        return functional.normalize(functional.linear(features.float() - self.centre, self.axes))
 
 
 def _kernel(these: Tensor, those: Tensor) -> Tensor:
-    lengths = these.square().sum(1, keepdim=True) + those.square().sum(1)
-    return (2 * functional.linear(these, those) - lengths).exp()
+    """Gaussian, between points of unit length."""
+    return (2 * functional.linear(these, those) - 2).exp()
 
 
 def _weights(targets: Targets) -> Tensor:
