@@ -53,7 +53,7 @@ class Predict(ClinicView):
             if asked["dicom"] and result.status == "ok":
                 from cxrcore.inference.dicom import dicom_results  # highdicom is slow to import
 
-                files = dicom_results(data, result)._asdict()
+                files = dicom_results(data, result, radiograph)._asdict()
                 body["dicom"] = {kind: b64encode(file).decode() for kind, file in files.items()}
         self.caller.record(served, result, data, started)
         return Response(body)

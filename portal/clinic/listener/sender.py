@@ -2,6 +2,7 @@
 
 import logging
 import socket
+from typing import Any
 
 from pydicom import dcmread, uid
 from pynetdicom import AE, evt
@@ -23,7 +24,7 @@ def deliver(outbox: Spool, title: str, pacs: Peer) -> bool:
         entity.add_requested_context(
             sop_class, [uid.ExplicitVRLittleEndian, uid.ImplicitVRLittleEndian]
         )
-    handlers = [(evt.EVT_CONN_OPEN, _send_at_once)]
+    handlers: list[Any] = [(evt.EVT_CONN_OPEN, _send_at_once)]
     association = entity.associate(pacs.host, pacs.port, ae_title=pacs.title, evt_handlers=handlers)
     accepted = {context.abstract_syntax for context in association.accepted_contexts}
     left, problem = len(paths), "it cannot be reached, or does not know this AE title"
