@@ -18,7 +18,7 @@ def blends(count: int, side: int, seed: int = 0) -> Iterator[tuple[np.ndarray, s
     """Each is the mean of three phantoms of one class, with a grain of its own, and that class."""
     random = np.random.default_rng(seed)
     drawn = [
-        [phantom(3 * i + at, label, side)[0] for i in range(count // 200 + 20)]
+        [phantom(3 * i + at, label, side)[0] for i in range(max(100, count // 200))]
         for at, label in enumerate(CLASSES)
     ]
     bases = np.array(drawn, np.float32)
