@@ -1,44 +1,45 @@
 """The default models: five folds and the final model, timed as one command from a cold cache."""
 
+import json
+import os
+import shutil
+from tempfile import TemporaryDirectory
 from typing import Any
+from unittest.mock import patch
 
-from benchmarks.harness import device_option, show
-from benchmarks.studies import Case
+from benchmarks.harness import best_of, device_option, show
+from benchmarks.studies import DARKCOVIDNET, KERMANY, NIH, Case, headline, percent, read_report
 
-BY_IMAGE = Case("darkcovidnet-by-image", ("darkcovidnet",), "timm-classifier", ("split=image",))
-BY_PATIENT = Case("darkcovidnet-by-patient", ("darkcovidnet.csv",), "timm-classifier")
-UNAUGMENTED = Case(
-    "darkcovidnet-unaugmented", ("darkcovidnet.csv",), "timm-classifier", ("augmentation=none",)
-)
-KERMANY = Case("kermany", ("kermany",), "timm-classifier")
-NIH = Case("nih", ("nih",), "timm-detector")
-
+# The scores to reach, and the minutes allowed on two cores.
 TARGETS = {
-    BY_IMAGE: ("89%", 10),
-    BY_PATIENT: ("88%", 10),
-    KERMANY: ("84%", 20),
-    NIH: ("0.72 / 0.55 / 0.35", 20),
+    DARKCOVIDNET.but(split="image"): ([0.89], 10),
+    DARKCOVIDNET: ([0.88], 10),
+    KERMANY: ([0.84], 20),
+    NIH: ([0.72, 0.55, 0.35], 20),
 }
 
 
-def headline(report: dict[str, Any]) -> str:
-    """Overall accuracy, or hit rates where there are lesions to find."""
-    if not report["detection"]:
-        return f"{report['accuracy']:.1%}"
-    return " / ".join(f"{rate:.2f}" for rate in report["detection"]["hit_rate"].values())
+def _cold_seconds(case: Case, device: str) -> float:
+    """A run that was not timed whole starts again."""
+    timing = case.folder(device) / "seconds.json"
+    if not timing.exists():
+        shutil.rmtree(timing.parent, ignore_errors=True)
+        with TemporaryDirectory() as cache, patch.dict(os.environ, CXR_CACHE=cache):
+            timing.write_text(json.dumps(best_of(lambda: case.run(device), 1)))
+    return json.loads(timing.read_bytes())
 
 
 def rows(device: str = "cpu") -> list[dict[str, Any]]:
     table = []
     for case, (target, limit) in TARGETS.items():
-        report, seconds = case.run(device)
+        seconds = _cold_seconds(case, device)
         table.append(
             {
                 "model": case.model,
-                "data": case.name,
-                "result": headline(report),
-                "target": target,
-                "minutes": seconds / 60 if seconds else "interrupted",
+                "data": f"{case.task}, by {case.split}",
+                "result": percent(*headline(read_report(case.folder(device)))),
+                "target": percent(*target),
+                "minutes": seconds / 60,
                 "limit": limit,
             }
         )

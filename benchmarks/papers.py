@@ -1,36 +1,77 @@
-"""The papers' models on public data, five folds each. The `paper` presets need a GPU."""
+"""Which studies stand beside each paper's claims."""
 
-from typing import Any
+from collections.abc import Mapping
+from typing import NamedTuple
 
-from benchmarks.defaults import headline
-from benchmarks.harness import device_option, show
-from benchmarks.studies import Case
+from benchmarks.studies import DARKCOVIDNET, Case
 
-DARK, NINE = ("darkcovidnet.csv",), ("nih", "covid-lesions")
-CLASSIFIERS = ("darkcovidnet-modified", "darkcovidnet", "cnn10")
-FOLDS_ONLY = "final=false"
+FOLDS_ONLY = "final=false"  # nothing here is served
 
-DEFAULTS = [
-    *(Case(f"{model}-default", DARK, model, (FOLDS_ONLY,)) for model in (*CLASSIFIERS, "yolov3")),
-    *(Case(f"{model}-nine", NINE, model, (FOLDS_ONLY,)) for model in ("yolov1", "timm-detector")),
+
+class Task(NamedTuple):
+    name: str  # as a plugin names the measure of its claim
+    measure: tuple[str, ...]  # where it is among the metrics
+    cases: list[Case]
+    merge: Mapping[str, str] = {}  # classes joined after training
+
+
+def _both_splits(*cases: Case) -> list[Case]:
+    return [case.but(split=split) for case in cases for split in ("image", "patient")]
+
+
+def _published(case: Case, *settings: str) -> Case:
+    return case.but(*settings, preset="paper", split="image")
+
+
+NINE = Case("nine", ("nih", "covid-lesions"), "timm-detector").but(FOLDS_ONLY)
+YOLOV1 = NINE.but(model="yolov1")
+_A = [_published(YOLOV1, "folds=2", "epochs=2"), *_both_splits(YOLOV1, NINE)]
+
+_FOUR = Case("four", ("kermany", "cohen")).but(
+    FOLDS_ONLY, "classes=normal,bacterial,viral,COVID-19"
+)
+_YOLOV3 = _FOUR.but("folds=2", model="yolov3")
+_B = [
+    _published(_YOLOV3, "epochs=3", "pretrained=false"),
+    *_both_splits(_YOLOV3),
+    _YOLOV3.but(model="faster-rcnn"),
+    *_both_splits(_FOUR),
 ]
-AS_PUBLISHED = [
-    Case(f"{model}-paper-by-{split}", DARK, model, (FOLDS_ONLY, f"split={split}"), "paper")
-    for model in CLASSIFIERS
-    for split in ("image", "patient")
+
+_MODIFIED, _ORIGINAL, _CNN10 = (
+    DARKCOVIDNET.but(FOLDS_ONLY, model=model)
+    for model in ("darkcovidnet-modified", "darkcovidnet", "cnn10")
+)
+_C = [
+    _published(_MODIFIED),
+    *_both_splits(_MODIFIED),
+    _published(_ORIGINAL),
+    *_both_splits(_ORIGINAL, DARKCOVIDNET),
 ]
+_TWO = [
+    case.but("classes=Covid-19,No_findings", task="two")
+    for case in _both_splits(_MODIFIED, _ORIGINAL, DARKCOVIDNET.but(FOLDS_ONLY))
+]
+_D = [_published(_CNN10), *_both_splits(_CNN10, DARKCOVIDNET)]
 
-
-def rows(device: str = "cpu") -> list[dict[str, Any]]:
-    table = []
-    for case in DEFAULTS + AS_PUBLISHED * (device == "cuda"):
-        report, _ = case.run(device)
-        flagged = [name for name, found in report["audit"]["classes"].items() if found["shortcut"]]
-        table.append(
-            {"study": case.name, "result": headline(report), "shortcuts": ", ".join(flagged)}
-        )
-    return table
-
-
-if __name__ == "__main__":
-    show("The papers' models", rows(device_option(__doc__)))
+_OVERALL = ("accuracy",)
+_THREE, _PAIR = "Overall accuracy, three classes", "Overall accuracy, two classes"
+_REST = "Overall accuracy, COVID-19 against the rest"
+PAPERS = {
+    "Paper A": [
+        Task(
+            "Top box true at IoU 0.45 and confidence 0.10, nine classes",
+            ("detection", "paper_a"),
+            _A,
+        ),
+    ],
+    "Paper B": [
+        Task("Overall accuracy, four classes", _OVERALL, _B),
+        Task(_THREE, _OVERALL, _B, dict.fromkeys(("bacterial", "viral"), "pneumonia")),
+        Task(_REST, _OVERALL, _B, dict.fromkeys(("bacterial", "viral", "No finding"), "other")),
+    ],
+    "Paper C": [Task(_THREE, _OVERALL, _C), Task(_PAIR, _OVERALL, _TWO)],
+    "Paper D": [
+        Task("Mean one-against-rest accuracy, three classes", ("macro", "accuracy"), _D),
+    ],
+}

@@ -10,8 +10,11 @@ from tempfile import TemporaryDirectory
 from typing import Any
 from unittest.mock import patch
 
+import numpy as np
+
 from benchmarks.harness import best_of, compared, data_folder, device_option, in_new_process, show
 from cxrcore.datasets import read_dataset
+from cxrcore.imaging import read_radiograph
 from cxrcore.inference.bundle import read_card
 from cxrcore.inference.predictor import Predictor
 from cxrcore.parallel import batched
@@ -35,6 +38,8 @@ def rows(device: str = "cpu") -> list[dict[str, Any]]:
             files = accepted_files(bundle, device)
             ours = in_new_process(our_rates, bundle, files, device)
             theirs = in_new_process(_plain_rates, bundle, files, device)
+            if device == "cuda":
+                table += in_new_process(_unhindered_rows, model, bundle)
         table += [
             compared(f"{model}, {job}, {precision}", "Eager PyTorch", rates[i], theirs[i], 2.5)
             for i, job in enumerate(JOBS)
@@ -88,6 +93,21 @@ def our_rates(bundle: Path, files: list[list[str]], device: str) -> dict[str, li
         ]
 
     return {precision: measure(precision) for precision in PRECISIONS[device]}
+
+
+def _unhindered_rows(model: str, bundle: Path) -> list[dict[str, Any]]:
+    """A GPU waits for the processor to decode full-size files. These inputs show by how much."""
+    predictor = Predictor(bundle, device="cuda")
+    files = sorted(data_folder().glob("darkcovidnet/*/*"))
+    pixels = np.stack([predictor.prepare(read_radiograph(file)).pixels for file in files])
+    jobs = {
+        "448 px files": lambda: list(predictor.predict_many(("", file) for file in files)),
+        "decoded images": lambda: predictor.probabilities(pixels),
+    }
+    return [
+        {"job": f"{model}, {name}", "ours, images/s": len(files) / best_of(job, 2)}
+        for name, job in jobs.items()
+    ]
 
 
 def _plain_rates(bundle: Path, files: list[list[str]], device: str) -> list[float]:

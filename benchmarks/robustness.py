@@ -1,27 +1,30 @@
-"""What the default classifier loses when its test images are changed as another site might.
+"""What a model loses when its test images are changed as another site might change them.
 
 Each fold's model answers for its own test images, from the bundle, as it would for a clinic.
 """
 
+import json
 from collections.abc import Callable
 from dataclasses import dataclass, replace
-from typing import Any
+from pathlib import Path
 
 import cv2
 import numpy as np
 
-from benchmarks.defaults import BY_PATIENT, KERMANY, UNAUGMENTED
-from benchmarks.harness import data_folder, device_option, show
-from benchmarks.studies import Case
+from benchmarks.studies import RUNS, Case, headline, public_data
 from cxrcore.datasets import read_dataset
-from cxrcore.datasets.model import ImageFile
+from cxrcore.datasets.model import ImageFile, Sample
 from cxrcore.imaging import read_radiograph
 from cxrcore.inference.predictor import Predictor
+from cxrcore.metrics import score
+from cxrcore.metrics.predictions import Prediction, to_table
 from cxrcore.studies.plan import Study
 from cxrcore.studies.run import STUDY
 
+Change = Callable[[np.ndarray], np.ndarray]
 
-def _gamma(power: float) -> Callable[[np.ndarray], np.ndarray]:
+
+def _gamma(power: float) -> Change:
     table = (255 * np.linspace(0, 1, 256) ** power).round().astype(np.uint8)
     return lambda pixels: table[pixels]
 
@@ -31,17 +34,21 @@ def _crop(pixels: np.ndarray) -> np.ndarray:
     return pixels[down:-down, across:-across]
 
 
+def _border(pixels: np.ndarray) -> np.ndarray:
+    return np.pad(pixels, len(pixels) // 10)
+
+
 def _jpeg(pixels: np.ndarray) -> np.ndarray:
     _, data = cv2.imencode(".jpg", pixels, [cv2.IMWRITE_JPEG_QUALITY, 60])
     return cv2.imdecode(data, cv2.IMREAD_GRAYSCALE)
 
 
-CHANGES = {
-    "unchanged": np.asarray,
-    "gamma 0.7": _gamma(0.7),
-    "gamma 1.4": _gamma(1.4),
+CHANGES: dict[str, Change] = {
+    "Unchanged": np.asarray,
+    "Gamma 0.7": _gamma(0.7),
+    "Gamma 1.4": _gamma(1.4),
     "10% crop": _crop,
-    "black border": lambda pixels: np.pad(pixels, len(pixels) // 10),
+    "Black border": _border,
     "JPEG 60": _jpeg,
 }
 
@@ -49,32 +56,40 @@ CHANGES = {
 @dataclass(frozen=True)
 class Changed:
     file: ImageFile
-    change: Callable[[np.ndarray], np.ndarray]
+    change: Change
 
     def read_bytes(self) -> bytes:
         pixels = self.change(read_radiograph(self.file).display())
-        return cv2.imencode(".png", pixels)[1].tobytes()
+        return cv2.imencode(".png", pixels, [cv2.IMWRITE_PNG_COMPRESSION, 0])[1].tobytes()
 
 
-def row(case: Case, device: str) -> dict[str, Any]:
-    case.run(device)
-    dataset = read_dataset(*(data_folder() / name for name in case.data))
+def _changed(sample: Sample, change: Change) -> Sample:
+    boxes = sample.boxes
+    if boxes and change in (_crop, _border):  # both keep the centre where it is
+        height, width = change(np.empty((sample.height, sample.width), np.uint8)).shape
+        shift = np.tile([width - sample.width, height - sample.height], 2) / 2
+        boxes = tuple(replace(box, xyxy=tuple((box.xyxy + shift).tolist())) for box in boxes)
+    return replace(sample, file=Changed(sample.file, change), boxes=boxes)
+
+
+def scores(case: Case, device: str) -> dict[str, list[float]]:
+    """The headline scores under each change."""
+    kept = next(RUNS.glob(f"*/{case.name}/robustness.json"), None)
+    if kept is None:
+        run = case.run(device)
+        kept = run / "robustness.json"
+        kept.write_text(json.dumps(_measure(case, run, device)))
+    return json.loads(kept.read_bytes())
+
+
+def _measure(case: Case, run: Path, device: str) -> dict[str, list[float]]:
+    dataset = read_dataset(*map(public_data, case.data))
     files = {sample.sha256: sample.file for sample in dataset.samples}
-    study = Study.from_json((case.folder(device) / STUDY).read_bytes(), files.__getitem__)
-    right = dict.fromkeys(CHANGES, 0)
+    study = Study.from_json((run / STUDY).read_bytes(), files.__getitem__)
+    predictions: dict[str, list[Prediction]] = {name: [] for name in CHANGES}
     for fold in study.test_folds:
-        predictor = Predictor(case.folder(device) / f"fold-{fold.number}", device=device)
-        tested = [study.samples[index] for index in fold.test]
+        predictor = Predictor(run / f"fold-{fold.number}", device=device)
         for name, change in CHANGES.items():
-            changed = [replace(sample, file=Changed(sample.file, change)) for sample in tested]
-            right[name] += sum(
-                p.predicted in p.sample.labels for p in predictor.score_samples(changed)
-            )
-    return {"study": case.name} | {
-        name: f"{n / len(study.samples):.1%}" for name, n in right.items()
-    }
-
-
-if __name__ == "__main__":
-    chosen = device_option(__doc__)
-    show("Overall accuracy", [row(case, chosen) for case in (BY_PATIENT, UNAUGMENTED, KERMANY)])
+            tested = [_changed(study.samples[index], change) for index in fold.test]
+            predictions[name] += predictor.score_samples(tested, fold.number)
+    return {name: headline(score(to_table(made))) for name, made in predictions.items()}

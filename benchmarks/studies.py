@@ -1,44 +1,77 @@
 """Whole studies through `cxr train`, kept under runs/ so that a second call takes them up."""
 
 import json
-import os
 import subprocess
 import sys
-import time
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 from pathlib import Path
-from tempfile import TemporaryDirectory
 from typing import Any
 
 from benchmarks.harness import data_folder
+from cxrcore.datasets.download import download
 
 RUNS = Path("runs")
+REPORT = "report.json"
+
+
+def public_data(name: str) -> Path:
+    """A set under CXR_DATA, downloaded if it is missing. A table of the same name stands for it."""
+    folder = data_folder() / name
+    if not folder.exists():
+        download({"nih": "nih-boxes"}.get(name, name), folder)
+    table = folder.with_suffix(".csv")
+    return table if table.exists() else folder
 
 
 @dataclass(frozen=True)
 class Case:
-    name: str
-    data: tuple[str, ...]  # under CXR_DATA
-    model: str
-    settings: tuple[str, ...] = ()
+    task: str  # names the data and its classes
+    data: tuple[str, ...]
+    model: str = "timm-classifier"
     preset: str = "default"
+    split: str = "patient"
+    settings: tuple[str, ...] = ()
+
+    def but(self, *settings: str, **changes: Any) -> "Case":
+        return replace(self, settings=(*self.settings, *settings), **changes)
+
+    @property
+    def name(self) -> str:
+        return f"{self.task}-{self.model}-{self.preset}-by-{self.split}"
 
     def folder(self, device: str) -> Path:
         return RUNS / device / self.name
 
-    def run(self, device: str) -> tuple[dict[str, Any], float | None]:
-        """The report, and the command's seconds from a cold cache unless it was interrupted."""
+    def finished(self) -> Path | None:
+        """Its folder, whichever device it ran on."""
+        return min((report.parent for report in RUNS.glob(f"*/{self.name}/{REPORT}")), default=None)
+
+    def run(self, device: str) -> Path:
         out = self.folder(device)
-        timing = out / "seconds.json"
-        if not (out / "report.json").exists():
-            fresh, started = not out.exists(), time.perf_counter()
+        if not (out / REPORT).exists():
             command = [sys.executable, "-m", "cxrcore", "train", "--out", str(out)]
-            command += [str(data_folder() / name) for name in self.data]
+            command += [str(public_data(name)) for name in self.data]
             command += ["--model", self.model, "--preset", self.preset]
-            command += [f"--set={setting}" for setting in (*self.settings, f"device={device}")]
-            with TemporaryDirectory() as cache:
-                environment = os.environ | {"CXR_CACHE": cache}
-                subprocess.run(command, env=environment, stdout=subprocess.DEVNULL, check=True)
-            timing.write_text(json.dumps(time.perf_counter() - started if fresh else None))
-        seconds = json.loads(timing.read_text()) if timing.exists() else None
-        return json.loads((out / "report.json").read_bytes()), seconds
+            settings = (*self.settings, f"split={self.split}", f"device={device}")
+            command += [f"--set={setting}" for setting in settings]
+            subprocess.run(command, stdout=subprocess.DEVNULL, check=True)
+        return out
+
+
+DARKCOVIDNET = Case("darkcovidnet", ("darkcovidnet",))
+KERMANY = Case("kermany", ("kermany",))
+NIH = Case("nih", ("nih",), "timm-detector")
+
+
+def read_report(run: Path) -> dict[str, Any]:
+    return json.loads((run / REPORT).read_bytes())
+
+
+def headline(metrics: dict[str, Any]) -> list[float]:
+    """Overall accuracy, or hit rates where there are lesions to find."""
+    boxes = metrics["detection"]
+    return list(boxes["hit_rate"].values()) if boxes else [metrics["accuracy"]]
+
+
+def percent(*shares: float) -> str:
+    return " / ".join(f"{share:.1%}" for share in shares)

@@ -47,11 +47,10 @@ def write_config(folder: Path, backbone: str, classes: int) -> str:
 def train(folder: Path, config: str, device: str, **settings: Any) -> list[float]:
     """Each epoch's seconds, without validation or checkpoints."""
     import torch
-    from ultralytics import YOLO
     from ultralytics.engine import trainer
     from ultralytics.models.yolo.detect import DetectionTrainer
 
-    trainer.check_amp = lambda model: True  # the real check downloads a model
+    trainer.check_amp = lambda model: device == "cuda"  # its own answer, without its download
     started: list[float] = []
     seconds: list[float] = []
 
@@ -60,6 +59,9 @@ def train(folder: Path, config: str, device: str, **settings: Any) -> list[float
             return {}, 0.0
 
         def final_eval(self) -> None:
+            pass
+
+        def save_model(self) -> None:
             pass
 
     def start(_: object) -> None:
@@ -71,11 +73,12 @@ def train(folder: Path, config: str, device: str, **settings: Any) -> list[float
             torch.cuda.synchronize()
         seconds.append(time.perf_counter() - started[-1])
 
-    model = YOLO(config, task="detect")
-    model.add_callback("on_train_epoch_start", start)
-    model.add_callback("on_train_epoch_end", stop)
+    settings |= {"model": config, "device": device, "project": str(folder)}
     quiet = {"pretrained": False, "plots": False, "val": False, "close_mosaic": 0}
-    model.train(TrainingOnly, device=device, project=str(folder), **quiet, **settings)
+    run = TrainingOnly(overrides=settings | quiet)
+    run.add_callback("on_train_epoch_start", start)
+    run.add_callback("on_train_epoch_end", stop)
+    run.train()
     return seconds
 
 

@@ -29,7 +29,7 @@ EPOCHS = 3
 # Config, input side, batch size and the most images to take.
 CASES = {
     "cpu": [("yolov8n", 320, 16, 64), ("darknet53-narrow", 256, 16, 64)],
-    "cuda": [("yolov8n", 640, 64, 704), ("darknet53", 416, 16, 704), ("darknet53", 416, 64, 704)],
+    "cuda": [("yolov8n", 640, 64, 704), ("darknet53", 416, 16, 704)],
 }
 
 
