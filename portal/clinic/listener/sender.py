@@ -1,11 +1,9 @@
 """The storage SCU. A result leaves the spool only once the PACS has said that it has it."""
 
 import logging
-import socket
-from typing import Any
 
 from pydicom import dcmread, uid
-from pynetdicom import AE, evt
+from pynetdicom import AE
 from pynetdicom.status import code_to_category
 
 from portal.clinic.listener.peers import Peer
@@ -24,8 +22,7 @@ def deliver(outbox: Spool, title: str, pacs: Peer) -> bool:
         entity.add_requested_context(
             sop_class, [uid.ExplicitVRLittleEndian, uid.ImplicitVRLittleEndian]
         )
-    handlers: list[Any] = [(evt.EVT_CONN_OPEN, _send_at_once)]
-    association = entity.associate(pacs.host, pacs.port, ae_title=pacs.title, evt_handlers=handlers)
+    association = entity.associate(pacs.host, pacs.port, ae_title=pacs.title)
     accepted = {context.abstract_syntax for context in association.accepted_contexts}
     left, problem = len(paths), "it cannot be reached, or does not know this AE title"
     try:
@@ -47,9 +44,3 @@ def deliver(outbox: Spool, title: str, pacs: Peer) -> bool:
     if left:
         logger.warning("%s results wait for %s: %s.", left, pacs, problem)
     return not left
-
-
-def _send_at_once(event: evt.Event) -> None:
-    """Or each object waits some 40 ms for the acknowledgement of its command."""
-    connection = event.assoc.dul.socket.socket  # type: ignore[union-attr]
-    connection.setsockopt(socket.IPPROTO_TCP, socket.TCP_NODELAY, 1)  # type: ignore[union-attr]
