@@ -6,6 +6,9 @@ from typing import Any
 
 # Several dependencies report usage unless told otherwise before they are imported.
 os.environ.update(HF_HUB_DISABLE_TELEMETRY="1", OPENVINO_TELEMETRY_OPTOUT="1", NNCF_CI="1")
+# By default torch's threads spin for milliseconds while they wait for each other, which
+# stalls training whenever something else on the machine needs a core.
+os.environ.setdefault("GOMP_SPINCOUNT", "10000")
 
 DISCLAIMER = "cxrlab is research software, not a medical device."
 

@@ -16,10 +16,6 @@ def main(pk: str, attempt: str, folder: str) -> int:
         # When Linux runs out of memory, it should take this process and leave the portal.
         Path("/proc/self/oom_score_adj").write_text("1000")
 
-    # By default torch's threads spin for milliseconds while they wait for each other, which
-    # stalls training whenever something else on the machine needs a core.
-    os.environ.setdefault("GOMP_SPINCOUNT", "10000")
-
     import django
 
     django.setup()
