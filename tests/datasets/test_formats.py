@@ -248,7 +248,7 @@ WHO = "file,subject\na.png,Müller\nb.png,Müller\n"
         ("who.csv", WHO.encode("cp1252")),
         ("who.txt", WHO.replace(",", "\t").encode("utf-16")),
         ("who.csv", WHO.replace("a.png", '"a.png')),
-        ("who.csv.gz", gzip.compress(WHO.encode())[:-9]),
+        ("who.csv.gz", gzip.compress(WHO.encode(), mtime=0)[:-9]),
         ("who.xlsx", b"PK"),
         ("who.csv", "a.png,7\nb.png,7\n"),
     ],
