@@ -3,7 +3,7 @@
 from collections.abc import Mapping
 from typing import NamedTuple
 
-from benchmarks.studies import DARKCOVIDNET, Case
+from benchmarks.studies import DARKCOVIDNET, KERMANY, Case
 
 FOLDS_ONLY = "final=false"  # nothing here is served
 
@@ -19,20 +19,20 @@ def _both_splits(*cases: Case) -> list[Case]:
     return [case.but(split=split) for case in cases for split in ("image", "patient")]
 
 
-def _published(case: Case, *settings: str) -> Case:
-    return case.but(*settings, preset="paper", split="image")
+def _published(case: Case) -> Case:
+    return case.but(preset="paper", split="image")
 
 
 NINE = Case("nine", ("nih", "covid-lesions"), "timm-detector").but(FOLDS_ONLY)
 YOLOV1 = NINE.but(model="yolov1")
-_A = [_published(YOLOV1, "folds=2", "epochs=2"), *_both_splits(YOLOV1, NINE)]
+_A = [_published(YOLOV1), *_both_splits(YOLOV1, NINE)]
 
 _FOUR = Case("four", ("kermany", "cohen")).but(
     FOLDS_ONLY, "classes=normal,bacterial,viral,COVID-19"
 )
 _YOLOV3 = _FOUR.but("folds=2", model="yolov3")
 _B = [
-    _published(_YOLOV3, "epochs=3", "pretrained=false"),
+    _published(_FOUR.but(model="yolov3")),
     *_both_splits(_YOLOV3),
     _YOLOV3.but(model="faster-rcnn"),
     *_both_splits(_FOUR),
@@ -43,8 +43,7 @@ _MODIFIED, _ORIGINAL, _CNN10 = (
     for model in ("darkcovidnet-modified", "darkcovidnet", "cnn10")
 )
 _C = [
-    _published(_MODIFIED),
-    *_both_splits(_MODIFIED),
+    *_both_splits(_published(_MODIFIED), _MODIFIED),
     _published(_ORIGINAL),
     *_both_splits(_ORIGINAL, DARKCOVIDNET),
 ]
@@ -69,6 +68,7 @@ PAPERS = {
         Task("Overall accuracy, four classes", _OVERALL, _B),
         Task(_THREE, _OVERALL, _B, dict.fromkeys(("bacterial", "viral"), "pneumonia")),
         Task(_REST, _OVERALL, _B, dict.fromkeys(("bacterial", "viral", "No finding"), "other")),
+        Task("Overall accuracy, Kermany's images alone", _OVERALL, [KERMANY]),
     ],
     "Paper C": [Task(_THREE, _OVERALL, _C), Task(_PAIR, _OVERALL, _TWO)],
     "Paper D": [

@@ -1,10 +1,12 @@
 """Runs every study on the results page, then rewrites the page's tables.
 
-Missing public sets are downloaded into CXR_DATA. Run again, it goes on from where it stopped.
+Missing public sets are downloaded into CXR_DATA, and the `paper` presets are left to a GPU.
+Run again, it goes on from where it stopped.
 """
 
 import re
-from collections.abc import Iterator
+from argparse import ArgumentParser
+from collections.abc import Iterable, Iterator
 from functools import reduce
 from itertools import groupby
 from operator import getitem
@@ -12,7 +14,6 @@ from pathlib import Path
 from typing import Any
 
 from benchmarks import robustness
-from benchmarks.harness import device_option
 from benchmarks.papers import NINE, PAPERS, YOLOV1, Task
 from benchmarks.studies import DARKCOVIDNET, KERMANY, NIH, Case, percent, read_report
 from cxrcore.inference.bundle import read_card
@@ -25,20 +26,27 @@ PAGE = Path(__file__).parents[1] / "docs" / "results.md"
 UNAUGMENTED = DARKCOVIDNET.but("augmentation=none", "final=false", task="unaugmented")
 
 Row = dict[str, str]
+Device = str | None  # where to run what is missing, if anywhere
 
 
-def task_rows(task: Task, device: str) -> Iterator[Row]:
+def _run(case: Case, device: Device) -> Path | None:
+    if case.finished() or not device or (case.preset, device) == ("paper", "cpu"):
+        return case.finished()
+    return case.run(device)
+
+
+def task_rows(task: Task, device: Device) -> Iterator[Row]:
     """One for each model and preset, with its splits side by side."""
     for (model, preset), cases in groupby(task.cases, lambda case: (case.model, case.preset)):
-        runs = {case.split: case.finished() or case.run(device) for case in cases}
+        runs = {case.split: run for case in cases if (run := _run(case, device))}
+        if not runs:
+            continue
         claims = {claim.measure: percent(claim.value) for claim in get_plugin(model).claims}
-        figures = {split: _figure(task, run) for split, run in runs.items()}
         yield {
             "Model": f"`{model}`",
             "Preset": f"`{preset}`",
             "Claim": claims.get(task.name, ""),
-            "By image": figures.get("image", ""),
-            "By patient": figures.get("patient", ""),
+            **{f"By {split}": _figure(task, run) for split, run in runs.items()},
             **_conditions(*runs.values()),
         }
 
@@ -63,58 +71,71 @@ def _conditions(*runs: Path) -> Row:
     return {
         "Folds": str(report["study"]["recipe"]["folds"]),
         "Shortcut in": ", ".join(flagged) or "None",
-        "Hardware": "; ".join(dict.fromkeys(re.sub(r"NVIDIA | \d+GB.*", "", d) for d in devices)),
+        "Hardware": "; ".join(
+            dict.fromkeys(re.sub(r"NVIDIA |(,| \d+GB).*", "", d) for d in devices)
+        ),
     }
 
 
-def box_rows(device: str) -> Iterator[Row]:
+def box_rows(device: Device) -> Iterator[Row]:
     for data, cases in {"NIH": [NIH], "NIH and COVID-19": [NINE, YOLOV1]}.items():
-        found = {}
-        for case in cases:
-            boxes = read_report(case.finished() or case.run(device))["detection"]
-            found[f"`{case.model}`"] = boxes
-        for model, own in (found | {"The typical box": boxes["baseline"]}).items():
+        runs = {f"`{case.model}`": _run(case, device) for case in cases}
+        found = {model: read_report(run)["detection"] for model, run in runs.items() if run}
+        if found:
+            found["The typical box"] = next(iter(found.values()))["baseline"]
+        for model, own in found.items():
             hits = {f"IoU {least}": percent(rate) for least, rate in own["hit_rate"].items()}
             yield {"Data": data, "Model": model, **hits, "Paper A's rule": percent(own["paper_a"])}
 
 
-def robustness_rows(device: str) -> Iterator[Row]:
-    cases: dict[str, Case] = {
-        "DarkCovidNet": DARKCOVIDNET,
-        "The same, `augmentation=none`": UNAUGMENTED,
-        "Kermany": KERMANY,
-        "NIH, at IoU 0.1 / 0.3 / 0.5": NIH,
+def robustness_rows(device: Device) -> Iterator[Row]:
+    cases = {
+        ("DarkCovidNet", "`default`"): DARKCOVIDNET,
+        ("DarkCovidNet", "`augmentation=none`"): UNAUGMENTED,
+        ("Kermany", "`default`"): KERMANY,
+        ("NIH, at IoU 0.1 / 0.3 / 0.5", "`default`"): NIH,
     }
-    for name, case in cases.items():
-        (_, plain), *changed = robustness.scores(case, device).items()
-        row = {"Data": name, "Unchanged": percent(*plain)}
+    for (data, training), case in cases.items():
+        if not (scores := robustness.scores(case, device)):
+            continue
+        (_, plain), *changed = scores.items()
+        row = {"Data": data, "Training": training, "Unchanged": percent(*plain)}
         for change, values in changed:
             points = (f"{100 * (new - old):+.1f}" for new, old in zip(values, plain, strict=True))
             row[change] = " / ".join(points).replace("-", "−")
         yield row
 
 
-def markdown(rows: list[Row]) -> str:
-    lines = [rows[0].keys(), *(row.values() for row in rows)]
-    heading, *body = (f"| {' | '.join(cells)} |\n" for cells in lines)
-    return "".join([heading, "|---" * len(rows[0]) + "|\n", *body])
+def updated(table: str, rows: Iterable[Row]) -> str:
+    """A row is known by its first two cells. One with no run here, such as a GPU's, stays."""
+    head, rule, *body = table.splitlines(keepends=True)
+    columns, *old = ([cell.strip() for cell in line.split("|")[1:-1]] for line in (head, *body))
+    known: dict[tuple[str, str], Row] = {}
+    for row in (*(dict(zip(columns, cells, strict=True)) for cells in old), *rows):
+        known.setdefault((row[columns[0]], row[columns[1]]), {}).update(row)
+    lines = (" | ".join(row.get(column, "") for column in columns) for row in known.values())
+    return head + rule + "".join(f"| {line} |\n" for line in lines)
 
 
-def main(device: str) -> None:
+def main(device: Device) -> None:
     tables = {
         f"{paper}: {task.name}": task_rows(task, device)
         for paper, tasks in PAPERS.items()
         for task in tasks
     }
-    for name, rows in (
-        tables | {"Boxes": box_rows(device), "Changes": robustness_rows(device)}
-    ).items():
-        table, page = markdown(list(rows)), PAGE.read_text(encoding="utf-8")
+    tables |= {"Boxes": box_rows(device), "Changes": robustness_rows(device)}
+    for name, pending in tables.items():
+        rows, page = list(pending), PAGE.read_text(encoding="utf-8")
+        old = re.search(rf"<!-- {re.escape(name)} -->\n((?:\|.*\n)+)", page)
+        assert old, f"{PAGE} has no table for {name}"
+        table = updated(old[1], rows)
         print(name, table, sep="\n\n")
-        old = re.search(rf"<!-- {re.escape(name)} -->\n((?:\|.*\n)*)", page)
-        assert old, f"{PAGE} has no place for {name}"
         PAGE.write_text(page[: old.start(1)] + table + page[old.end(1) :], encoding="utf-8")
 
 
 if __name__ == "__main__":
-    main(device_option(__doc__))
+    parser = ArgumentParser(description=__doc__)
+    parser.add_argument("--device", choices=("cpu", "cuda"), default="cpu")
+    parser.add_argument("--finished", action="store_true", help="Start no study.")
+    options = parser.parse_args()
+    main(None if options.finished else options.device)

@@ -72,14 +72,14 @@ def _changed(sample: Sample, change: Change) -> Sample:
     return replace(sample, file=Changed(sample.file, change), boxes=boxes)
 
 
-def scores(case: Case, device: str) -> dict[str, list[float]]:
-    """The headline scores under each change."""
+def scores(case: Case, device: str | None) -> dict[str, list[float]]:
+    """The headline scores under each change. With no device, only those measured before."""
     kept = next(RUNS.glob(f"*/{case.name}/robustness.json"), None)
-    if kept is None:
+    if device and not kept:
         run = case.run(device)
         kept = run / "robustness.json"
         kept.write_text(json.dumps(_measure(case, run, device)))
-    return json.loads(kept.read_bytes())
+    return json.loads(kept.read_bytes()) if kept else {}
 
 
 def _measure(case: Case, run: Path, device: str) -> dict[str, list[float]]:
