@@ -21,6 +21,11 @@ settings.register_profile(
 settings.load_profile("quick")
 
 
+def pytest_collection_modifyitems(items):
+    """The portal has the longest tests. Started first, none is left to run alone at the end."""
+    items.sort(key=lambda item: not item.nodeid.startswith("tests/portal/"))
+
+
 @pytest.fixture(scope="session")
 def shared_folder(tmp_path_factory):
     base = tmp_path_factory.getbasetemp()

@@ -31,7 +31,7 @@ SHELL = blocks("sh", "console")
 NOT_RUN = {
     r"cxr download ": "It needs the internet. test_download.py has a server of its own",
     r"docker compose ": "It needs a Docker engine. test_deployment.py validates the file",
-    r"(\S*/)?python -m benchmarks": "It needs real radiographs, and takes up to hours",
+    r"(\w+=\S+ )?(\S*/)?python -m benchmarks": "It needs real radiographs, and takes up to hours",
     r"(\w+=\S+ )?\./run test|\.ci/run": "It runs these tests",
 }
 NOT_CODE = {"", "csv", "json", "nginx", "toml"}
